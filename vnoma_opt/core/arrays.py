@@ -1,0 +1,67 @@
+"""Array types, and the few array operations that both problems' physics needs."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+def per(work: ArrayLike, rate: ArrayLike) -> Floats:
+    """`work / rate`, where no work takes no time and other work at rate 0 takes forever."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return np.where(np.equal(work, 0), 0.0, np.divide(work, np.maximum(rate, 0.0) + 0.0))
+
+
+def energy(power_w: ArrayLike, seconds: Floats) -> Floats:
+    """Joules spent. What never ends costs infinity even at zero power, so nothing is NaN."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where(np.isinf(seconds), np.inf, np.multiply(power_w, seconds))
+
+
+def sum_by(index: Ints, values: ArrayLike, size: int) -> Floats:
+    """Add up `values` along the last axis into `size` bins. An index of -1 goes in none."""
+    batch = index.shape[:-1]
+    rows = int(np.prod(batch)) if batch else 1
+    bins = index + 1 + (size + 1) * np.arange(rows).reshape(*batch, 1)
+    weights = np.broadcast_to(np.asarray(values, dtype=float), index.shape)
+    totals = np.bincount(bins.ravel(), weights.ravel(), rows * (size + 1))
+    return totals.astype(float, copy=False).reshape(*batch, size + 1)[..., 1:]
+
+
+def pick(values: NDArray[Any], index: Ints) -> NDArray[Any]:
+    """`values[..., index]`, where `values` may or may not have the batch axes of `index`."""
+    return values[index] if values.ndim == 1 else np.take_along_axis(values, index, axis=-1)
+
+
+def share_out(capacity: Floats, owner: Ints, weights: Floats) -> Floats:
+    """Split each capacity among the tasks that name it (-1: none), in proportion to weight."""
+    totals = pick(sum_by(owner, weights, capacity.shape[-1]), owner)
+    return per(np.where(owner >= 0, weights, 0.0), totals) * pick(capacity, owner)
+
+
+def rank_within(group: Ints) -> Ints:
+    """For each entry, how many earlier entries are in the same group."""
+    order = np.argsort(group, kind="stable")
+    rank = np.empty_like(order)
+    rank[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
+    return rank
+
+
+def smallest(values: Floats, count: int) -> tuple[Ints, float]:
+    """Indices of the `count` smallest values, in no order, and the smallest value left out."""
+    if len(values) <= count:
+        return np.arange(len(values)), np.inf
+    order = np.argpartition(values, count)
+    return order[:count], float(values[order[count]])
+
+
+def freeze(record: Any) -> None:
+    """Make a dataclass's arrays read-only, so that no solver can edit what it is scored on."""
+    for field in fields(record):
+        if isinstance(value := getattr(record, field.name), np.ndarray):
+            value.flags.writeable = False

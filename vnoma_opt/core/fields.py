@@ -1,0 +1,182 @@
+"""Field types of the file formats and options, and validation that names the faulty field."""
+
+import math
+import re
+from collections.abc import Sequence, Sized
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+from numpy.typing import ArrayLike, NDArray
+
+from vnoma_opt.core.arrays import Floats
+from vnoma_opt.core.errors import InputError, unknown
+from vnoma_opt.core.files import REPEATED
+
+T = TypeVar("T")
+
+FORMAT = 1
+_LARGEST = 1e60  # products of four quantities stay finite
+
+Amount = Annotated[float, Meta(ge=0, le=_LARGEST)]
+Positive = Annotated[float, Meta(gt=0, le=_LARGEST)]
+Coordinate = Annotated[float, Meta(ge=-_LARGEST, le=_LARGEST)]
+Gain = Annotated[float, Meta(ge=0, le=1)]
+NoiseDensity = Annotated[float, Meta(ge=-400, le=100)]
+# Floats, because MATLAB and spreadsheets write 4.0 for 4.
+Count = Annotated[float, Meta(ge=1, le=2**31, multiple_of=1)]
+Index = Annotated[float, Meta(ge=0, le=2**31, multiple_of=1)]
+# MATLAB writes null as [].
+Missing = tuple[()] | None
+Label = str | int | float
+Position = Annotated[list[Coordinate], Meta(max_length=2)] | None
+Span = Amount | tuple[Amount, Amount]
+"""A generator setting: one value, or the two ends of a uniform draw."""
+PositiveSpan = Positive | tuple[Positive, Positive]
+
+
+class Record(msgspec.Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
+    """A JSON object, or a set of options, with a fixed set of keys."""
+
+
+class Header(Record, frozen=True, kw_only=True):
+    """The keys that every instance file has."""
+
+    schema: str | None = msgspec.field(default=None, name="$schema")
+    format: Annotated[float, Meta(ge=FORMAT, le=FORMAT)]
+    problem: str
+    name: str | Missing = None
+    description: str | Missing = None
+
+
+def listed(value: T | list[T]) -> list[T]:
+    """MATLAB writes a one-element list as its bare element."""
+    return value if isinstance(value, list) else [value]
+
+
+def present(value: T | Missing) -> T | None:
+    return None if isinstance(value, tuple) else value
+
+
+def column(records: Sequence[Record], name: str) -> Floats:
+    return np.array([getattr(record, name) for record in records], dtype=float)
+
+
+def positions(records: Sequence[Any], path: str) -> Floats:
+    """The records' `position_m`, with NaN where there is none."""
+    for index, record in enumerate(records):
+        if record.position_m:
+            require_length(f"{path}[{index}].position_m", record.position_m, 2, "x and y")
+    return np.array([r.position_m or (np.nan, np.nan) for r in records], float).reshape(-1, 2)
+
+
+def with_optional(
+    rows: list[dict[str, Any]], **columns: Floats | Sequence[Label | None]
+) -> list[dict[str, Any]]:
+    """Add the labels that are not None, and the positions that are not NaN, to file entries."""
+    for key, values in columns.items():
+        for row, value in zip(rows, plain(values), strict=True):
+            if value is not None and not (isinstance(value, list) and math.isnan(value[0])):
+                row[key] = value
+    return rows
+
+
+def entries(**columns: NDArray[Any]) -> list[dict[str, Any]]:
+    """One file entry for each row of equally long columns."""
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def numbers(name: str, values: ArrayLike, *shape: int) -> Floats:
+    """A user's array as floats, broadcast to `shape` if one is given."""
+    try:
+        array = np.asarray(values).astype(float, casting="same_kind")
+    except (TypeError, ValueError):
+        raise InputError(f"{name}: expected an array of real numbers") from None
+    try:
+        return np.broadcast_to(array, shape or array.shape)
+    except ValueError:
+        raise InputError(f"{name}: the shape {array.shape} does not fit {shape}") from None
+
+
+def require_length(path: str, values: Sized, length: int, meaning: str) -> None:
+    if len(values) != length:
+        raise InputError(f"{path}: expected {length} entries ({meaning}), got {len(values)}")
+
+
+def require_index(path: str, index: float, count: int, kind: str) -> int:
+    if index >= count:
+        hint = "; indices start at 0, and these look 1-based" if index == count else ""
+        raise InputError(f"{path}: {index:.0f} is no {kind} (0 to {count - 1}){hint}")
+    return int(index)
+
+
+def validate(document: Any, shape: type[T], kind: str = "key") -> T:
+    """Convert plain data, which may hold NumPy values, to `shape`, or say what is wrong where."""
+    try:
+        return msgspec.convert(document, shape)
+    except msgspec.ValidationError:
+        document = plain(document)
+    try:
+        return msgspec.convert(document, shape)
+    except msgspec.ValidationError as error:
+        raise InputError(_explain(str(error), document, shape, kind)) from None
+
+
+def plain(document: Any) -> Any:
+    """The same data with Python's lists and numbers in place of NumPy's."""
+    if isinstance(document, np.ndarray | np.generic):
+        return document.tolist()
+    if isinstance(document, dict):
+        return {key: plain(value) for key, value in document.items()}
+    return [plain(value) for value in document] if isinstance(document, list | tuple) else document
+
+
+def _explain(message: str, document: Any, shape: type, kind: str) -> str:
+    complaint, _, where = message.partition(" - at `$")
+    path = where.rstrip("`").lstrip(".")
+    steps = re.findall(r"[^.\[\]]+", path)
+    prefix = f"{path}: " if path else ""
+    if match := re.fullmatch(r"Object contains unknown field `(.*)`", complaint, re.DOTALL):
+        if match[1].startswith(REPEATED):
+            return f"{prefix}the key {match[1].removeprefix(REPEATED)!r} is repeated"
+        return prefix + unknown(kind, match[1], _keys_at(shape, steps))
+    if match := re.fullmatch(r"Object missing required field `(.*)`", complaint):
+        return f"{path}.{match[1]}: is missing".lstrip(".")
+    value = document
+    for step in steps:
+        value = value[int(step)] if isinstance(value, list) else value.get(step, value)
+    if isinstance(value, float) and not np.isfinite(value):
+        return f"{prefix}expected a finite number, got {value}"
+    if "gain" in steps and isinstance(value, int | float) and not 0 <= value <= 1:
+        return f"{prefix}{value} is outside 0 to 1; if it is in dB, write 10^(dB/10)"
+    for theirs, ours in _WORDING.items():
+        complaint = complaint.replace(theirs, ours)
+    return f"{prefix}{complaint.partition(', got')[0]}, got {repr(value)[:60]}"
+
+
+_WORDING = {
+    "Expected": "expected",
+    "Invalid enum value": "not one of the choices:",
+    "`float` that's a multiple of 1.0": "a whole number",
+    "`": "",
+    "float": "a number",
+    " | ": " or ",
+}
+
+
+def _keys_at(shape: type, steps: list[str]) -> list[str]:
+    def fields_of(info: Any) -> dict[str, Any]:
+        while not isinstance(info, msgspec.inspect.StructType):
+            if isinstance(info, msgspec.inspect.UnionType):
+                info = info.types[0]
+            else:
+                info = getattr(info, "item_type", None) or info.type
+        return {field.encode_name: field.type for field in info.fields}
+
+    known = fields_of(msgspec.inspect.type_info(shape))
+    for step in steps:
+        if step in known:
+            known = fields_of(known[step])
+    return list(known)

@@ -1,0 +1,109 @@
+"""Direct calls into HiGHS, for inner loops where building a Pyomo model would take most time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import highspy
+import numpy as np
+
+from vnoma_opt.core.arrays import Floats, Ints
+from vnoma_opt.core.budget import Budget
+
+CUTOFF_SCALED = 1e4
+"""Costs are scaled so that the cutoff is this: HiGHS's absolute tolerances then hardly matter."""
+BOUND_MARGIN = 5e-6
+"""Taken off HiGHS's scaled bound for those tolerances."""
+
+_Status = highspy.HighsModelStatus
+
+
+@dataclass(frozen=True)
+class SparseColumns:
+    """A matrix in compressed-column form."""
+
+    start: Ints
+    row: Ints
+    value: Floats
+
+
+def stop_when_spent(highs: Any, budget: Budget) -> None:
+    """Poll the budget from inside a solve, which is also what lets Python see Ctrl-C."""
+
+    def poll(event: Any) -> None:
+        event.interrupt(budget.spent)
+
+    for callback in (highs.cbMipInterrupt, highs.cbIpmInterrupt):
+        callback.clear()
+        callback.subscribe(poll)
+
+
+class Program:
+    """Minimise over non-negative columns, under rows whose coefficients are about 1."""
+
+    def __init__(self, row_lower: Floats, row_upper: Floats, cutoff: float) -> None:
+        self.cutoff, self.unit = cutoff, cutoff / CUTOFF_SCALED
+        self.highs = highspy.Highs()
+        self._set(output_flag=False)
+        none = np.zeros(0, dtype=np.int32)
+        self._check(self.highs.addRows(len(row_lower), row_lower, row_upper, 0, none, none, []))
+
+    def add_columns(self, cost: Floats, matrix: SparseColumns, upper: float = np.inf) -> None:
+        count = len(cost)
+        bounds = np.zeros(count), np.full(count, upper)
+        entries = len(matrix.row), matrix.start[:-1], matrix.row, matrix.value
+        self._check(self.highs.addCols(count, cost / self.unit, *bounds, *entries))
+
+    def set_costs(self, cost: Floats) -> None:
+        """Replace the costs of the first columns."""
+        self._check(self.highs.changeColsCost(len(cost), np.arange(len(cost)), cost / self.unit))
+
+    def forbid_together(self, columns: Ints) -> None:
+        count = len(columns)
+        self._check(self.highs.addRow(-np.inf, count - 1, count, columns, np.ones(count)))
+
+    def solve_linear(self, budget: Budget) -> tuple[Floats, Floats] | None:
+        """The columns' values and the rows' duals, or None if HiGHS stopped short of them."""
+        # An LP's time limit counts every solve of this object.
+        self._set(presolve="off", time_limit=self.highs.getRunTime() + budget.seconds_left)
+        self.highs.run()
+        solution = self.highs.getSolution()
+        if not (solution.value_valid and solution.dual_valid):
+            return None
+        return np.array(solution.col_value), np.array(solution.row_dual) * self.unit
+
+    def solve_binary(self, gap: float, budget: Budget) -> tuple[Ints | None, float]:
+        """The columns of the best solution found, if any, and a bound of at most the cutoff."""
+        count = self.highs.getNumCol()
+        if not count:
+            return None, self.cutoff
+        self.highs.changeColsIntegrality(count, np.arange(count), np.ones(count, dtype=np.uint8))
+        self._set(
+            time_limit=budget.seconds_left,
+            mip_rel_gap=gap,
+            objective_bound=CUTOFF_SCALED,
+            presolve="off",
+            mip_heuristic_run_feasibility_jump=False,
+            mip_heuristic_run_rins=False,
+            mip_heuristic_run_rens=False,
+            mip_heuristic_run_root_reduced_cost=False,
+        )
+        stop_when_spent(self.highs, budget)
+        self.highs.run()
+        status, info = self.highs.getModelStatus(), self.highs.getInfo()
+        chosen = None
+        if info.primal_solution_status == highspy.SolutionStatus.kSolutionStatusFeasible:
+            chosen = np.flatnonzero(np.array(self.highs.getSolution().col_value) > 0.5)
+        if status in (_Status.kInfeasible, _Status.kObjectiveBound):
+            return chosen, self.cutoff
+        if status not in (_Status.kOptimal, _Status.kTimeLimit, _Status.kInterrupt):
+            return chosen, 0.0
+        return chosen, min((info.mip_dual_bound - BOUND_MARGIN) * self.unit, self.cutoff)
+
+    def _set(self, **options: Any) -> None:
+        for name, value in options.items():
+            self._check(self.highs.setOptionValue(name, value))
+
+    @staticmethod
+    def _check(status: Any) -> None:
+        if status == highspy.HighsStatus.kError:  # HiGHS would carry on without the rows
+            raise RuntimeError("HiGHS refused a coefficient or an option")

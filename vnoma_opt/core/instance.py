@@ -1,0 +1,19 @@
+"""An instance of either problem."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+SlotT = TypeVar("SlotT")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Instance(Generic[SlotT]):
+    """A horizon of slots. Each slot is a problem of its own, and the cost is their sum."""
+
+    problem: str
+    slots: tuple[SlotT, ...]
+    name: str | None = None
+    description: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Instance({self.problem!r}, name={self.name!r}, {len(self.slots)} slots)"

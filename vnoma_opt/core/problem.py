@@ -1,0 +1,64 @@
+"""Everything that the rest of the toolkit knows about a problem."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from vnoma_opt.core.errors import InputError, unknown
+from vnoma_opt.core.fields import Header, Record
+from vnoma_opt.core.score import Score
+from vnoma_opt.core.solver import Solver
+
+if TYPE_CHECKING:
+    from vnoma_opt.core.model import SlotModel
+
+SlotT = TypeVar("SlotT")
+DecisionT = TypeVar("DecisionT")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem(Generic[SlotT, DecisionT]):
+    name: str
+
+    instance_file: type[Header]
+    read_slots: Callable[[Any], tuple[SlotT, ...]]
+    """From a validated `instance_file`."""
+    write_slots: Callable[[tuple[SlotT, ...]], dict[str, Any]]
+    """The keys of an instance file beyond its header."""
+
+    decision_type: type[DecisionT]
+    decision_entry: type[Record]
+    """One task's decision in a solution file."""
+    read_decision: Callable[[SlotT, list[Any]], DecisionT]
+    """From one validated `decision_entry` a task."""
+    write_decision: Callable[[SlotT, DecisionT], list[dict[str, Any]]]
+
+    settings: type[Record]
+    generate: Callable[[Any, int], tuple[SlotT, ...]]
+    """From validated `settings` and a seed."""
+
+    task_count: Callable[[SlotT], int]
+    evaluate: Callable[[SlotT, DecisionT], Score]
+    violation_index: Callable[[SlotT, str, int], int | str] = lambda slot, name, index: index
+    """How files name the thing at `index` of a constraint."""
+    hopeless_tasks: Callable[[SlotT], list[int]]
+    """Tasks that miss their deadline even with the whole network to themselves."""
+    repair: Callable[[SlotT, DecisionT], DecisionT]
+    placement: Callable[[SlotT, DecisionT], dict[str, list[int]]]
+    """The tasks under each heading of the table of who runs where."""
+
+    solvers: tuple[Solver, ...]
+    baseline: str
+    """The simplest solver, against which the saving is stated."""
+    relax: Callable[[SlotT], float]
+    """The CVXPY relaxation's certified bound."""
+    model: Callable[[SlotT, str, float], "SlotModel"]
+    """The general Pyomo model, in the form "linear" or "minlp", with a tolerance on its limits."""
+    exact_forms: tuple[str, ...]
+    """The forms that are the problem itself, and so may be exported."""
+
+    def solver(self, name: str) -> Solver:
+        solvers = {solver.name: solver for solver in self.solvers}
+        if name.lower() not in solvers:
+            raise InputError(unknown(f"{self.name} solver", name, solvers))
+        return solvers[name.lower()]

@@ -1,0 +1,69 @@
+"""What a solver is given and what it hands back. A solver never scores itself."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vnoma_opt.core.budget import Budget
+from vnoma_opt.core.fields import Record
+from vnoma_opt.core.instance import Instance
+
+Progress = Callable[[str, int, int], None]
+"""Called with what is being done, how many parts are finished, and how many there are."""
+
+
+def silent(activity: str, done: int, total: int) -> None:
+    """The `Progress` that shows nothing."""
+
+
+@dataclass(frozen=True)
+class Request:
+    options: Any
+    """An instance of the solver's `options` record."""
+    seed: int
+    gap: float
+    budget: Budget
+    jobs: int = 1
+    policy: Any = None
+    progress: Progress = silent
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One slot's decision, if any, and its bound, if any: infinity proves the slot infeasible."""
+
+    decision: Any = None
+    bound: float | None = None
+
+
+class RepairOptions(Record, frozen=True):
+    """A solver whose options include these has its decisions repaired before they are scored."""
+
+    repair: bool = True
+
+
+@dataclass(frozen=True)
+class Solver:
+    name: str
+    summary: str
+    run: Callable[[Instance[Any], Request], Sequence[Answer]]
+    options: type[Record] = Record
+
+
+def heuristic(
+    name: str,
+    summary: str,
+    decide: Callable[[Any, np.random.Generator], Any],
+    options: type[Record] = RepairOptions,
+) -> Solver:
+    """A solver that decides each slot alone, from that slot's own random stream."""
+
+    def run(instance: Instance[Any], request: Request) -> list[Answer]:
+        return [
+            Answer(decide(slot, np.random.default_rng([request.seed, index])))
+            for index, slot in enumerate(instance.slots)
+        ]
+
+    return Solver(name, summary, run, options)

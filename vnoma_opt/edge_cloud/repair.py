@@ -1,0 +1,37 @@
+"""Mending a violated `edge-cloud` decision. It can fail: no task may run on its vehicle."""
+
+import numpy as np
+
+from vnoma_opt.core.arrays import per, sum_by
+from vnoma_opt.edge_cloud.evaluate import evaluate, wire
+from vnoma_opt.edge_cloud.instance import Decision, Slot
+from vnoma_opt.edge_cloud.shares import best_shares, easy_shares
+from vnoma_opt.edge_cloud.workload import Workload
+
+_ROUNDS = 8
+
+
+def repair(slot: Slot, decision: Decision) -> Decision:
+    """Re-solve the shares, then move late tasks. A feasible or hopeless decision is kept as is."""
+    if evaluate(slot, decision).feasible:
+        return decision
+    work = Workload.of(slot)
+    usable, server = work.usable[0], decision.server.copy()
+    if not usable.any(axis=1).all():
+        return decision
+    wire_s = wire(slot, np.arange(work.servers)[:, None])[0].T
+    weight = np.sqrt(slot.cycles)
+    for _ in range(_ROUNDS):
+        if mended := best_shares(slot, server):
+            return mended
+        overrun = evaluate(slot, easy_shares(slot, server, work)).task_seconds / slot.deadline_s
+        late = np.argsort(-overrun)[: (overrun > 1).sum()]
+        before, load = server.copy(), sum_by(server, weight, work.servers)
+        for n in late:  # the latest first, each to where it would now finish soonest
+            load[server[n]] -= weight[n]
+            seconds = wire_s[n] + per(weight[n] * (load + weight[n]), slot.server_cpu_hz)
+            server[n] = np.where(usable[n], seconds, np.inf).argmin()
+            load[server[n]] += weight[n]
+        if (server == before).all():
+            return decision
+    return best_shares(slot, server) or decision

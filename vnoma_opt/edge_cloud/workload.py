@@ -1,0 +1,75 @@
+"""A slot restated in shares of capacity, so that every model of it is well scaled."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vnoma_opt.core.arrays import Bools, Floats, Ints, per
+from vnoma_opt.core.limits import TOLERANCE
+from vnoma_opt.edge_cloud.evaluate import air_hz_seconds, wire
+from vnoma_opt.edge_cloud.instance import Slot
+
+
+@dataclass(frozen=True)
+class Workload:
+    """B placements of N tasks, each task with O options: every server, or the one it is on.
+
+    An option that misses its deadline even with everything to itself has an infinite `wire_j`.
+    """
+
+    servers: int
+    rsu: Ints  # (N, 1)
+    tx_power_w: Floats  # (N, 1)
+    air_s: Floats  # (N, 1) with all of the RSU's bandwidth
+    server: Ints  # (B, N, O)
+    server_power_w: Floats
+    run_s: Floats  # with all of the server's CPU
+    wire_j: Floats
+    spare_s: Floats  # the deadline less the wire time
+
+    @classmethod
+    def of(cls, slot: Slot, tolerance: float = TOLERANCE) -> "Workload":
+        """Every task with every server as an option, and every limit widened by `tolerance`."""
+        wider, servers = 1 + tolerance, np.arange(slot.network.servers)
+        air_s = per(air_hz_seconds(slot), slot.rsu_bandwidth_hz[slot.rsu] * wider)[:, None]
+        run_s = per(slot.cycles[:, None], slot.server_cpu_hz * wider)
+        wire_s, wire_j = (values.T for values in wire(slot, servers[:, None]))
+        spare_s = slot.deadline_s[:, None] * wider - wire_s
+        usable = air_s + run_s <= spare_s * (1 + 1e-12)
+        return cls(
+            servers=len(servers),
+            rsu=slot.rsu[:, None],
+            tx_power_w=slot.tx_power_w[:, None],
+            air_s=np.where(usable.any(axis=1, keepdims=True), air_s, 0.0),
+            server=np.broadcast_to(servers, run_s.shape)[None],
+            server_power_w=np.broadcast_to(slot.network.server_power_w, run_s.shape)[None],
+            run_s=np.where(usable, run_s, 0.0)[None],
+            wire_j=np.where(usable, wire_j, np.inf)[None],
+            spare_s=np.where(usable & (spare_s > 0), spare_s, slot.deadline_s[:, None])[None],
+        )
+
+    @property
+    def usable(self) -> Bools:
+        return np.isfinite(self.wire_j)
+
+    def placed(self, placements: Ints) -> "Workload":
+        """From a workload with every option: the batch of placements (B, N)."""
+        return self._indexed((0, np.arange(placements.shape[1])[:, None], placements[..., None]))
+
+    def __getitem__(self, batch: Ints | Bools) -> "Workload":
+        return self._indexed(batch)
+
+    def _indexed(self, index: object) -> "Workload":
+        names = ("server", "server_power_w", "run_s", "wire_j", "spare_s")
+        return replace(self, **{name: getattr(self, name)[index] for name in names})
+
+
+def hopeless_tasks(slot: Slot) -> list[int]:
+    return np.flatnonzero(~Workload.of(slot).usable[0].any(axis=1)).tolist()
+
+
+def most_cost(slot: Slot) -> float:
+    """No feasible decision costs more: each task draws the highest power until its deadline."""
+    network = slot.network
+    power_w = max(*network.server_power_w, network.rsu_link_power_w, network.cloud_link_power_w)
+    return float(np.maximum(slot.tx_power_w, power_w) @ slot.deadline_s)

@@ -1,0 +1,166 @@
+"""`noma` as a choice of columns that cover each vehicle once.
+
+A column is a local task, a group of uploads on one subchannel, or tasks held in one cache. CPU has
+dropped out: each task is given the least that meets its deadline.
+"""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from vnoma_opt.core.arrays import Floats, Ints, per
+from vnoma_opt.core.highs import SparseColumns
+from vnoma_opt.core.limits import TOLERANCE
+from vnoma_opt.noma import physics
+from vnoma_opt.noma.instance import NONE, Slot
+
+ROUNDING = 1 + 1e-12
+"""Capacities are widened by this, so that a sum in another order never cuts a decision off."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """C columns of up to W members each, padded with NONE (and 0 for `cpu_share`)."""
+
+    vehicle: Ints  # (C, W)
+    station: Ints  # (C, W) where a member uploads to
+    executor: Ints  # (C, W) the CPU row that it draws on
+    cpu_share: Floats  # (C, W)
+    subchannel: Ints  # (C,)
+    cache: Ints  # (C,) the cache row that the column draws on
+    cache_share: Floats  # (C,)
+    cost: Floats  # (C,)
+
+    @classmethod
+    def of(cls, vehicle: Ints, **given: Ints | Floats) -> "Columns":
+        members, count = vehicle.shape, len(vehicle)
+        blank: dict[str, Ints | Floats] = {
+            "station": np.full(members, NONE),
+            "executor": np.full(members, NONE),
+            "cpu_share": np.zeros(members),
+            "subchannel": np.full(count, NONE),
+            "cache": np.full(count, NONE),
+            "cache_share": np.zeros(count),
+            "cost": np.zeros(count),
+        }
+        return cls(vehicle, **(blank | given))  # type: ignore[arg-type]
+
+    @classmethod
+    def join(cls, parts: list["Columns"]) -> "Columns":
+        count = sum(len(part) for part in parts)
+        width = max((part.vehicle.shape[1] for part in parts), default=1)
+        joined, start = cls.of(np.full((count, width), NONE)), 0
+        for part in parts:
+            rows, members = slice(start, start + len(part)), slice(part.vehicle.shape[1])
+            for name, values in vars(part).items():
+                getattr(joined, name)[(rows, members)[: values.ndim]] = values
+            start += len(part)
+        return joined
+
+    def __len__(self) -> int:
+        return len(self.cost)
+
+    def __getitem__(self, rows: object) -> "Columns":
+        return Columns(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows that columns draw on, in order: vehicles, subchannels, C4, caches, CPUs.
+
+    Pooling merges every station's CPU into one row and forgives hops: a relaxation, in which a
+    member names no executor of its own.
+    """
+
+    slot: Slot
+    cache_count: Floats
+    """How many caches each cache row stands for."""
+    pooled_cpu: bool
+
+    @cached_property
+    def cpu_hz(self) -> Floats:
+        capacity = self.slot.network.station_cpu_hz * (1 + TOLERANCE) * ROUNDING
+        return capacity.sum(keepdims=True) if self.pooled_cpu else capacity
+
+    @cached_property
+    def limits(self) -> list[Floats]:
+        network = self.slot.network
+        return [
+            np.ones(network.vehicles),
+            np.ones(network.subchannels),
+            np.full(network.stations, float(network.subchannels)),
+            self.cache_count,
+            np.ones(len(self.cpu_hz)),
+        ]
+
+    @cached_property
+    def starts(self) -> list[int]:
+        return np.cumsum([0, *map(len, self.limits)]).tolist()  # type: ignore[no-any-return]
+
+    def cpu_share(self, vehicle: Ints, station: Ints, executor: Ints, upload_s: Floats) -> Floats:
+        """The share of its CPU row that a task needs; infinite if no station has that much."""
+        slot, capacity = self.slot, self.cpu_hz[executor]
+        if self.pooled_cpu:
+            most, transit_s = slot.network.station_cpu_hz.max() * (1 + TOLERANCE), upload_s
+        else:
+            most = capacity
+            transit_s = upload_s + np.where(station == executor, 0, self._hop_s[vehicle])
+        need = physics.least_cpu_hz(slot.cycles[vehicle], slot.deadline_s[vehicle], transit_s)
+        return np.where(need <= most * ROUNDING, per(need, capacity), np.inf)
+
+    @cached_property
+    def _hop_s(self) -> Floats:
+        return physics.hop_seconds(self.slot)
+
+    def matrix(self, columns: Columns) -> SparseColumns:
+        blocks = (
+            (columns.vehicle, 1.0),
+            (columns.subchannel[:, None], 1.0),
+            (columns.station, 1.0),
+            (columns.cache[:, None], columns.cache_share[:, None]),
+            (columns.executor, columns.cpu_share),
+        )
+        height = self.starts[-1]
+        first = np.arange(len(columns))[:, None] * height
+        cells, values = [], []
+        for start, (index, value) in zip(self.starts, blocks, strict=False):
+            used = index != NONE
+            cells.append((first + start + index)[used])
+            values.append((value * used)[used])
+        cell, where = np.unique(np.concatenate(cells), return_inverse=True)
+        start = np.searchsorted(cell, np.arange(len(columns) + 1) * height)
+        return SparseColumns(start, cell % height, np.bincount(where, np.concatenate(values)) * 1.0)
+
+
+@dataclass(frozen=True)
+class Prices:
+    """Duals: what covering each vehicle earns, and what a unit of each other row costs."""
+
+    vehicle: Floats
+    subchannel: Floats
+    station: Floats
+    cache: Floats
+    cpu: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, duals: Floats) -> "Prices":
+        """From any solver's duals: a wrong sign is clipped, so the bound never depends on them."""
+        cover, *limits = np.split(np.nan_to_num(duals), rows.starts[1:-1])
+        return cls(np.maximum(cover, 0), *(np.maximum(-dual, 0) for dual in limits))
+
+    def of_limits(self, rows: Rows) -> float:
+        """The dual objective."""
+        earned, *paid = (p @ limit for p, limit in zip(vars(self).values(), rows.limits, strict=True))
+        return float(earned - sum(paid))
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Columns with their reduced costs. Every column left out has one of at least `floor`."""
+
+    columns: Columns
+    reduced: Floats
+    floor: float
+    gain: float
+    """The most that this kind of column can take off the dual objective (never negative)."""

@@ -1,0 +1,58 @@
+"""A `noma` decision as it stands in a solution file, and as it is shown to a person."""
+
+from typing import Any
+
+import numpy as np
+
+from vnoma_opt.core import fields as f
+from vnoma_opt.core.errors import InputError
+from vnoma_opt.noma.evaluate import uploads
+from vnoma_opt.noma.instance import NONE, Decision, Slot
+
+
+class NomaDecision(f.Record, frozen=True):
+    station: f.Index
+    executes_at: f.Index | f.Missing
+    cached_at: f.Index | list[f.Index] | None
+    subchannel: f.Index | f.Missing
+    cpu_hz: f.Amount | f.Missing
+
+
+def read_decision(slot: Slot, entries: list[NomaDecision]) -> Decision:
+    stations, subchannels = slot.network.stations, slot.network.subchannels
+    decision = Decision.all_local(slot)
+    for m, entry in enumerate(entries):
+        at = f"tasks[{m}]"
+        decision.station[m] = f.require_index(f"{at}.station", entry.station, stations, "station")
+        if (j := f.present(entry.executes_at)) is not None:
+            decision.executes_at[m] = f.require_index(f"{at}.executes_at", j, stations, "station")
+            if (cpu_hz := f.present(entry.cpu_hz)) is None:
+                raise InputError(f"{at}.cpu_hz: an offloaded task needs a number")
+            decision.cpu_hz[m] = cpu_hz
+        if (k := f.present(entry.subchannel)) is not None:
+            path = f"{at}.subchannel"
+            decision.subchannel[m] = f.require_index(path, k, subchannels, "subchannel")
+        for cache in [] if entry.cached_at is None else f.listed(entry.cached_at):
+            i = f.require_index(f"{at}.cached_at", cache, stations, "station")
+            if decision.cached_at[m, i]:
+                raise InputError(f"{at}.cached_at: station {i} is repeated")
+            decision.cached_at[m, i] = True
+    return decision
+
+
+def write_decision(slot: Slot, decision: Decision) -> list[dict[str, Any]]:
+    entries = f.entries(**vars(decision))
+    for entry in entries:
+        entry["cached_at"] = [i for i, held in enumerate(entry["cached_at"]) if held]
+        entry.update({key: None for key in ("executes_at", "subchannel") if entry[key] == NONE})
+    return entries
+
+
+def placement(slot: Slot, decision: Decision) -> dict[str, list[int]]:
+    uploading = uploads(decision)
+    places = {"local": decision.executes_at == NONE}
+    for j in range(slot.network.stations):
+        places[f"station {j}, cached"] = (decision.executes_at == j) & ~uploading
+        places[f"station {j}, uploaded"] = (decision.executes_at == j) & uploading
+    busy = slot.data_bits > 0
+    return {place: np.flatnonzero(tasks & busy).tolist() for place, tasks in places.items()}

@@ -1,0 +1,1 @@
+"""Running one solver on one instance, and scoring it."""

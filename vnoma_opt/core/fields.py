@@ -27,13 +27,15 @@ NoiseDensity = Annotated[float, Meta(ge=-400, le=100)]
 # Floats, because MATLAB and spreadsheets write 4.0 for 4.
 Count = Annotated[float, Meta(ge=1, le=2**31, multiple_of=1)]
 Index = Annotated[float, Meta(ge=0, le=2**31, multiple_of=1)]
+# Never put a fixed-length tuple in a union with a bounded number: msgspec 0.23 then segfaults.
+Pair = Annotated[tuple[T, ...], Meta(min_length=2, max_length=2)]
 # MATLAB writes null as [].
-Missing = tuple[()] | None
+Missing = Annotated[tuple[None, ...], Meta(max_length=0)] | None
 Label = str | int | float
 Position = Annotated[list[Coordinate], Meta(max_length=2)] | None
-Span = Amount | tuple[Amount, Amount]
+Span = Amount | Pair[Amount]
 """A generator setting: one value, or the two ends of a uniform draw."""
-PositiveSpan = Positive | tuple[Positive, Positive]
+PositiveSpan = Positive | Pair[Positive]
 
 
 class Record(msgspec.Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
@@ -110,6 +112,23 @@ def require_index(path: str, index: float, count: int, kind: str) -> int:
         hint = "; indices start at 0, and these look 1-based" if index == count else ""
         raise InputError(f"{path}: {index:.0f} is no {kind} (0 to {count - 1}){hint}")
     return int(index)
+
+
+def require_seed(seed: object) -> int:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
+        raise InputError(f"seed: expected a whole number from 0 to 2^63 - 1, got {seed!r}")
+    return int(seed)
+
+
+def require_known_format(document: Any) -> None:
+    """Checked before the fields, since a newer format may have others."""
+    if not isinstance(document, dict):
+        raise InputError("expected a JSON object at the top level")
+    version = document.get("format")
+    if isinstance(version, int | float) and version > FORMAT:
+        raise InputError(
+            f"format: {version} is newer than this release reads ({FORMAT}); upgrade vnoma-opt"
+        )
 
 
 def validate(document: Any, shape: type[T], kind: str = "key") -> T:

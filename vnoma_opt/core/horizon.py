@@ -1,5 +1,6 @@
 """Proving every slot of an instance within one time limit, on as many cores as pay off."""
 
+import math
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -20,17 +21,20 @@ _ROUNDS = 3
 _worker_interrupt: Flag
 
 
-def prove_all(proofs: list[Proof], improve: Improve, request: Request) -> list[Answer]:
-    """Give every slot a feasible decision, and only then a proof."""
+def prove_all(
+    proofs: list[Proof], improve: Improve, request: Request, decisions_first: bool = True
+) -> list[Answer]:
+    """Close the proofs. With `decisions_first`, all slots get a decision before any a proof."""
     with ExitStack() as stack:
         crew = _Crew(proofs, improve, request, stack)
-        for proof in proofs:
-            proof.gap = 1.0  # any feasible decision is within this of the bound 0
-        crew.first_answers()
-        crew.close("finding decisions")
-        for proof in proofs:
-            proof.gap = request.gap
-        if all(proof.decision is not None for proof in proofs):
+        if decisions_first:
+            for proof in proofs:
+                proof.gap = 1.0  # any feasible decision is within this of the bound 0
+            crew.first_answers()
+            crew.close("finding decisions")
+            for proof in proofs:
+                proof.gap = request.gap
+        if not any(math.isinf(proof.bound) for proof in proofs):
             crew.close("proving")
     return [Answer(proof.decision, proof.bound) for proof in proofs]
 

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from vnoma_opt.core.errors import InputError, unknown
+from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.fields import Header, Record
+from vnoma_opt.core.proof import Proof, StartProof
 from vnoma_opt.core.score import Score
 from vnoma_opt.core.solver import Solver
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 
 SlotT = TypeVar("SlotT")
 DecisionT = TypeVar("DecisionT")
+
+BuildModel = Callable[[Any, str, float], "SlotModel"]
+"""A slot's general Pyomo model, in the form "linear" or "minlp", with a tolerance on its limits."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,15 +54,9 @@ class Problem(Generic[SlotT, DecisionT]):
     solvers: tuple[Solver, ...]
     baseline: str
     """The simplest solver, against which the saving is stated."""
-    relax: Callable[[SlotT], float]
-    """The CVXPY relaxation's certified bound."""
-    model: Callable[[SlotT, str, float], "SlotModel"]
-    """The general Pyomo model, in the form "linear" or "minlp", with a tolerance on its limits."""
+    start_proof: StartProof
+    relax: Callable[[Proof, Budget], None]
+    """Raises a proof's bound to the CVXPY relaxation's."""
+    model: BuildModel
     exact_forms: tuple[str, ...]
     """The forms that are the problem itself, and so may be exported."""
-
-    def solver(self, name: str) -> Solver:
-        solvers = {solver.name: solver for solver in self.solvers}
-        if name.lower() not in solvers:
-            raise InputError(unknown(f"{self.name} solver", name, solvers))
-        return solvers[name.lower()]

@@ -43,3 +43,7 @@ class Proof:
         if self.decision is None and bound >= 0.75 * self.cutoff:
             bound = math.inf
         self.bound = max(self.bound, float(bound))
+
+
+StartProof = Callable[[Any, float], Proof]
+"""From a slot and the gap asked for."""

@@ -72,7 +72,7 @@ def _price(proof: Proof, work: Workload, choice: Floats, budget: Budget) -> tupl
 
 
 def _round(work: Workload, choice: Floats) -> Ints:
-    """Give each undecided task, largest first, to the server furthest behind its fractional load."""
+    """Give each undecided task, largest first, to the server furthest behind its share."""
     weights, load = choice[0], np.sqrt(work.run_s[0])
     server = weights.argmax(axis=1)
     undecided = np.flatnonzero(weights.max(axis=1) < 0.999)

@@ -169,6 +169,8 @@ def _newton_step(
     stretch = np.sqrt(np.where(level, 1, (surplus + 1) * overuse / np.where(level, 1, surplus)))
     unit = np.sqrt(prices)
     curvature /= unit[:, :, None] * unit[:, None, :]
-    step = np.linalg.solve(curvature, (unit * surplus * stretch)[..., None])[..., 0] * stretch / unit
+    step = (
+        np.linalg.solve(curvature, (unit * surplus * stretch)[..., None])[..., 0] * stretch / unit
+    )
     longest = np.abs(step).max(axis=1, keepdims=True)
     return np.asarray(step * _LONGEST_STEP / np.maximum(longest, _LONGEST_STEP))

@@ -45,7 +45,9 @@ class Search:
         self.order = np.flatnonzero(free)[np.argsort(-regret[free], kind="stable")]
         settled = np.where(free, -1, self.cheapest)
         cheapest_load = self.load[np.arange(len(free)), self.cheapest]
-        self.start = sum_by(settled, cheapest_load, work.servers) - np.sqrt(prices[0, : work.servers])
+        self.start = sum_by(settled, cheapest_load, work.servers) - np.sqrt(
+            prices[0, : work.servers]
+        )
         self._tabulate(regret / 2, np.sqrt(cutoff - self.root))
 
     def _tabulate(self, prize: Floats, widest: float) -> None:

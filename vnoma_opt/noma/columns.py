@@ -151,7 +151,9 @@ class Prices:
 
     def of_limits(self, rows: Rows) -> float:
         """The dual objective."""
-        earned, *paid = (p @ limit for p, limit in zip(vars(self).values(), rows.limits, strict=True))
+        earned, *paid = (
+            p @ limit for p, limit in zip(vars(self).values(), rows.limits, strict=True)
+        )
         return float(earned - sum(paid))
 
 

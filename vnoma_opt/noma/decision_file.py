@@ -13,9 +13,9 @@ from vnoma_opt.noma.instance import NONE, Decision, Slot
 class NomaDecision(f.Record, frozen=True):
     station: f.Index
     executes_at: f.Index | f.Missing
-    cached_at: f.Index | list[f.Index] | None
-    subchannel: f.Index | f.Missing
-    cpu_hz: f.Amount | f.Missing
+    cached_at: f.Index | list[f.Index] | None = None
+    subchannel: f.Index | f.Missing = None
+    cpu_hz: f.Amount | f.Missing = None
 
 
 def read_decision(slot: Slot, entries: list[NomaDecision]) -> Decision:

@@ -40,12 +40,6 @@ def local_cost(slot: Slot) -> Floats:
     return np.where(physics.can_run_locally(slot), physics.local_energy(slot), np.inf)
 
 
-def most_cost(slot: Slot) -> float:
-    """No feasible decision costs more: a task runs locally, or sends until its deadline."""
-    locally = np.where(physics.can_run_locally(slot), physics.local_energy(slot), 0)
-    return float(np.maximum(locally, slot.network.tx_power_w * slot.deadline_s).sum())
-
-
 class Master:
     """The LP over the columns found so far. It keeps them, and its basis, between solves."""
 

@@ -20,6 +20,12 @@ def can_run_locally(slot: Slot, tolerance: float = TOLERANCE) -> Bools:
     return local_seconds(slot) <= slot.deadline_s * (1 + tolerance)
 
 
+def most_cost(slot: Slot) -> float:
+    """No feasible decision costs more: a task runs locally, or sends until its deadline."""
+    locally = np.where(can_run_locally(slot), local_energy(slot), 0)
+    return float(np.maximum(locally, slot.network.tx_power_w * slot.deadline_s).sum())
+
+
 def hop_seconds(slot: Slot) -> Floats:
     return per(slot.data_bits, slot.network.backhaul_bps)
 

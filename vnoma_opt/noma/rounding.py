@@ -67,7 +67,9 @@ def _with_uploads(slot: Slot, groups: Columns) -> Decision:
     decision = Decision.all_local(slot)
     room = np.full(slot.network.stations, slot.network.subchannels)
     taken = set()
-    for vehicles, stations, k in zip(groups.vehicle, groups.station, groups.subchannel, strict=True):
+    for vehicles, stations, k in zip(
+        groups.vehicle, groups.station, groups.subchannel, strict=True
+    ):
         if k in taken:
             continue
         for m, i in zip(vehicles, stations, strict=True):
@@ -113,4 +115,6 @@ def _knapsack(sizes: Floats, worth: Floats, room: float) -> Ints:
     total = left @ worth[halves[0]] + np.maximum.accumulate(right_worth)[last]
     best = np.where(last >= 0, total, -np.inf).argmax()
     partner = right_worth[: max(last[best], 0) + 1].argmax()
-    return np.concatenate([np.arange(sure), halves[0][left[best] > 0], halves[1][right[partner] > 0]])
+    return np.concatenate(
+        [np.arange(sure), halves[0][left[best] > 0], halves[1][right[partner] > 0]]
+    )

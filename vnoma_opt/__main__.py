@@ -1,0 +1,3 @@
+from vnoma_opt.cli.main import main
+
+raise SystemExit(main())

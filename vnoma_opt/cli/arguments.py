@@ -1,0 +1,77 @@
+"""Arguments that several commands take."""
+
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from typing import Any
+
+from vnoma_opt.core.errors import InputError
+from vnoma_opt.core.limits import DEFAULT_GAP, DEFAULT_TIME_LIMIT_S
+
+
+def add_instance(parser: ArgumentParser) -> None:
+    parser.add_argument("instance", metavar="INSTANCE", help="a .json or .json.gz file")
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document instead")
+
+
+def add_seed(parser: ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+
+
+def add_set(parser: ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=meaning)
+
+
+def add_time_limit(parser: ArgumentParser, covers: str = "for the whole instance") -> None:
+    parser.add_argument(
+        "--time-limit",
+        type=float,
+        default=DEFAULT_TIME_LIMIT_S,
+        metavar="S",
+        help=f"seconds {covers} (default: %(default)g)",
+    )
+
+
+def add_scoring(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--gap",
+        type=float,
+        default=DEFAULT_GAP,
+        metavar="G",
+        help="the relative gap that counts as optimal (default: %(default)g)",
+    )
+    add_time_limit(parser)
+    parser.add_argument("--jobs", type=int, metavar="N", help="processes (default: every core)")
+    parser.add_argument(
+        "--no-reference",
+        dest="reference",
+        action="store_false",
+        help="skip the exact solve that gives another solver's decision its gap",
+    )
+    add_json(parser)
+
+
+def settings(pairs: Sequence[str]) -> dict[str, Any]:
+    """`--set` pairs. A value is a number, true, false, text, or several between commas."""
+    parsed: dict[str, Any] = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        key = key.strip().lower().replace("-", "_")
+        if not (equals and key):
+            raise InputError(f"--set {pair}: expected KEY=VALUE")
+        if key in parsed:
+            raise InputError(f"--set {key}: is given twice")
+        values = [_value(part.strip()) for part in text.strip("[]() ").split(",")]
+        parsed[key] = values if len(values) > 1 or "[" in text else values[0]
+    return parsed
+
+
+def _value(text: str) -> Any:
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False, "null": None}.get(text.lower(), text)

@@ -1,0 +1,43 @@
+"""The solvers that prove bounds, which are built the same way for every problem."""
+
+from functools import partial
+from typing import Any, Literal
+
+from vnoma_opt.core.budget import Budget
+from vnoma_opt.core.fields import Record
+from vnoma_opt.core.horizon import Improve, prove_all
+from vnoma_opt.core.instance import Instance
+from vnoma_opt.core.limits import TOLERANCE
+from vnoma_opt.core.problem import BuildModel
+from vnoma_opt.core.proof import Proof, StartProof
+from vnoma_opt.core.solver import Answer, Request, Solver
+
+
+class ScipOptions(Record, frozen=True):
+    form: Literal["minlp", "linear"] = "minlp"
+
+
+def provers(start: StartProof, exact: Improve, model: BuildModel) -> tuple[Solver, ...]:
+    def run_exact(instance: Instance[Any], request: Request) -> list[Answer]:
+        return prove_all([start(slot, request.gap) for slot in instance.slots], exact, request)
+
+    def run_general(backend: str, instance: Instance[Any], request: Request) -> list[Answer]:
+        form = request.options.form if backend == "scip" else "linear"
+        proofs = [start(slot, request.gap) for slot in instance.slots]
+        improve = partial(_solve_model, model, form, backend)
+        return prove_all(proofs, improve, request, decisions_first=False)
+
+    return (
+        Solver("exact", "the proven optimum, by the problem's structure", run_exact),
+        Solver("highs", "the general linear Pyomo model on HiGHS", partial(run_general, "highs")),
+        Solver(
+            "scip",
+            "the general Pyomo model on SCIP (needs the extra `scip`)",
+            partial(run_general, "scip"),
+            ScipOptions,
+        ),
+    )
+
+
+def _solve_model(model: BuildModel, form: str, backend: str, proof: Proof, budget: Budget) -> None:
+    model(proof.slot, form, TOLERANCE).improve(proof, budget, backend)

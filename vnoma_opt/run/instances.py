@@ -1,0 +1,72 @@
+"""The registered problems, and reading, writing and generating their instances."""
+
+from pathlib import Path
+from typing import Any
+
+from vnoma_opt.core.errors import InputError, located, unknown
+from vnoma_opt.core.fields import FORMAT, present, require_known_format, require_seed, validate
+from vnoma_opt.core.files import PathLike, read_json, write_json
+from vnoma_opt.core.instance import Instance
+from vnoma_opt.core.problem import Problem
+from vnoma_opt.edge_cloud.problem import PROBLEM as EDGE_CLOUD
+from vnoma_opt.noma.problem import PROBLEM as NOMA
+
+_REGISTERED: tuple[Problem[Any, Any], ...] = (NOMA, EDGE_CLOUD)
+PROBLEMS = {problem.name: problem for problem in _REGISTERED}
+
+InstanceLike = Instance[Any] | PathLike
+
+
+def problem_named(name: object) -> Problem[Any, Any]:
+    key = str(name).strip().lower().replace("_", "-")
+    if key not in PROBLEMS:
+        raise InputError(unknown("problem", str(name), PROBLEMS))
+    return PROBLEMS[key]
+
+
+def load(source: InstanceLike) -> Instance[Any]:
+    """Read an instance file. An instance is returned as it is."""
+    if isinstance(source, Instance):
+        return source
+    with located(f"{source}: "):
+        stem = Path(Path(source).name.removesuffix(".gz")).stem
+        return from_document(read_json(source), stem)
+
+
+def from_document(document: Any, default_name: str | None = None) -> Instance[Any]:
+    require_known_format(document)
+    if "problem" not in document:
+        raise InputError(f"problem: is missing; it is one of {', '.join(PROBLEMS)}")
+    with located("problem: "):
+        problem = problem_named(document["problem"])
+    if document.keys() <= {"format", "problem", "slots"} or "status" in document:
+        raise InputError("holds no network: it looks like a solution file, not an instance")
+    file = validate(document, problem.instance_file)
+    name = present(file.name) or default_name
+    return Instance(problem.name, problem.read_slots(file), name, present(file.description))
+
+
+def to_document(instance: Instance[Any]) -> dict[str, Any]:
+    header = {
+        "format": FORMAT,
+        "problem": instance.problem,
+        "name": instance.name,
+        "description": instance.description,
+    }
+    body = PROBLEMS[instance.problem].write_slots(instance.slots)
+    return {key: value for key, value in header.items() if value is not None} | body
+
+
+def save(instance: Instance[Any], path: PathLike) -> None:
+    """Write an instance file, gzipped if the name ends in `.gz`."""
+    write_json(path, to_document(instance))
+
+
+def generate(problem: str, *, seed: int = 0, **settings: Any) -> Instance[Any]:
+    """Draw an instance. `settings` include `vehicles` and `slots`; a pair is a uniform range."""
+    chosen = problem_named(problem)
+    checked: Any = validate(settings, chosen.settings, "setting")
+    slots = chosen.generate(checked, require_seed(seed))
+    name = f"{chosen.name}-{checked.vehicles:.0f}-seed-{seed}"
+    recipe = "".join(f", {key}={value}" for key, value in settings.items())
+    return Instance(chosen.name, slots, name, f"Generated with seed={seed}{recipe}")

@@ -1,5 +1,6 @@
 """The solvers and file schemas, listed."""
 
+import os
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -10,8 +11,8 @@ from vnoma_opt.core.fields import FORMAT
 from vnoma_opt.core.solver import Solver
 from vnoma_opt.run.instances import PROBLEMS, problem_named
 from vnoma_opt.run.learners import learners
-from vnoma_opt.run.result import Status
 from vnoma_opt.run.solutions import solution_shape
+from vnoma_opt.run.verdict import Status
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ def solver_named(problem: str, name: str) -> Solver:
     if name.lower() not in known:
         raise InputError(unknown(f"{problem} solver", name, known))
     return known[name.lower()]
+
+
+def names_a_file(solver: object) -> bool:
+    """Whether a solver is given as the path of a user's file, not by a built-in one's name."""
+    return isinstance(solver, os.PathLike) or str(solver).lower().endswith(".py")
 
 
 def _solvers_of(problem: str) -> tuple[Solver, ...]:

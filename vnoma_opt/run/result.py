@@ -3,23 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from vnoma_opt.core.errors import ToolkitFault
 from vnoma_opt.core.fields import FORMAT
 from vnoma_opt.core.files import PathLike, write_json
 from vnoma_opt.core.instance import Instance
-from vnoma_opt.core.score import Violation, relative_gap, within
+from vnoma_opt.core.score import Score, Violation
 from vnoma_opt.core.solver import Answer
 from vnoma_opt.run.instances import PROBLEMS
-
-Status = Literal[
-    "optimal", "feasible", "violated", "infeasible", "no_solution", "crashed", "timeout"
-]
-
-_BELOW_BOUND = 1e-5
+from vnoma_opt.run.verdict import Outcome, Status, finite, judge
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +33,8 @@ class Result:
     repaired_slots: int = 0
     """In how many slots the solver's own decision was violated, before repair."""
     message: str | None = None
+    traceback: str | None = field(default=None, repr=False)
+    """Where a solver was when it crashed or was killed."""
     violations: tuple[Violation, ...] = field(repr=False)
     decisions: tuple[Any, ...] = field(repr=False)
     slot_costs: tuple[float | None, ...] = field(repr=False)
@@ -64,8 +60,9 @@ class Result:
             "problem": self.instance.problem,
             "instance": self.instance.name,
             **{name: getattr(self, name) for name in (*figures, "repaired_slots", "message")},
+            **({"traceback": self.traceback} if self.traceback else {}),
             "violations": [
-                asdict(each) | {"excess": _finite(each.excess)} for each in self.violations
+                asdict(each) | {"excess": finite(each.excess)} for each in self.violations
             ],
             "slots": self.slots,
         }
@@ -81,55 +78,49 @@ def score(
     reference: Sequence[Answer] | None = None,
 ) -> Result:
     """Evaluate a solver's answers, against the stronger of its own and the reference's bounds."""
-    problem = PROBLEMS[instance.problem]
-    costs: list[float | None] = []
-    bounds: list[float | None] = []
-    violations: list[Violation] = []
-    best_known = 0.0
-    for index, (slot, answer) in enumerate(zip(instance.slots, answers, strict=True)):
-        witnesses = [answer, reference[index]] if reference else [answer]
-        scores = [
-            None if w.decision is None else problem.evaluate(slot, w.decision) for w in witnesses
-        ]
-        best = min((float(s.cost) for s in scores if s and s.feasible), default=math.inf)
-        bound = max((w.bound for w in witnesses if w.bound is not None), default=None)
-        if bound is not None and best < bound * (1 - _BELOW_BOUND):
-            raise ToolkitFault(
-                f"slot {index} has a feasible decision of cost {best!r}, below its bound {bound!r}"
-            )
-        bounds.append(None if bound is None else min(bound, best))
-        costs.append(float(scores[0].cost) if scores[0] else None)
-        best_known += best
-        for name, excess in scores[0].excess.items() if scores[0] else ():
-            violations += [
-                Violation(name, index, problem.violation_index(slot, name, at), float(excess[at]))
-                for at in np.flatnonzero(excess).tolist()
-            ]
-
-    objective, bound = _total(costs), _total(bounds)
-    message = infeasibility(instance, bounds)
-    status: Status
-    if objective is None:
-        status, run_gap = "infeasible" if message else "no_solution", 1.0
-        message = message or f"slot {costs.index(None)}: stopped before any feasible decision"
-    elif violations:
-        status, run_gap = "violated", 1.0
-    else:
-        run_gap = math.inf if bound is None else relative_gap(objective, bound)
-        status = "optimal" if within(run_gap, gap) else "feasible"
+    scores = evaluate(instance, answers)
+    own = outcomes(answers, scores)
+    others = [outcomes(reference, evaluate(instance, reference))] if reference else []
+    verdict = judge(own, others, gap)
+    costs = tuple(outcome.cost for outcome in own)
+    message = infeasibility(instance, verdict.slot_bounds)
+    if not message and None in costs:
+        message = f"slot {costs.index(None)}: stopped before any feasible decision"
     return Result(
         instance=instance,
-        status=status,
-        objective=_finite(objective),
-        bound=_finite(bound),
-        gap=_finite(run_gap),
-        best_known=_finite(best_known),
+        **vars(verdict),
         message=message,
-        violations=tuple(violations),
+        violations=tuple(violations(instance, scores)),
         decisions=tuple(answer.decision for answer in answers),
-        slot_costs=tuple(costs),
-        slot_bounds=tuple(bounds),
+        slot_costs=costs,
     )
+
+
+def evaluate(instance: Instance[Any], answers: Sequence[Answer]) -> list[Score | None]:
+    problem = PROBLEMS[instance.problem]
+    return [
+        None if answer.decision is None else problem.evaluate(slot, answer.decision)
+        for slot, answer in zip(instance.slots, answers, strict=True)
+    ]
+
+
+def outcomes(answers: Sequence[Answer], scores: Sequence[Score | None]) -> list[Outcome]:
+    bounds = (None if answer.bound is None else float(answer.bound) for answer in answers)
+    return [
+        Outcome(float(each.cost), bool(each.feasible), bound) if each else Outcome(bound=bound)
+        for bound, each in zip(bounds, scores, strict=True)
+    ]
+
+
+def violations(instance: Instance[Any], scores: Sequence[Score | None]) -> list[Violation]:
+    name_of = PROBLEMS[instance.problem].violation_index
+    return [
+        Violation(constraint, index, name_of(slot, constraint, at), float(excess[at]))
+        for index, (slot, each) in enumerate(zip(instance.slots, scores, strict=True))
+        if each
+        for constraint, excess in each.excess.items()
+        for at in np.flatnonzero(excess).tolist()
+    ]
 
 
 def infeasibility(instance: Instance[Any], bounds: Sequence[float | None]) -> str | None:
@@ -142,11 +133,3 @@ def infeasibility(instance: Instance[Any], bounds: Sequence[float | None]) -> st
         others = f" (nor can {len(tasks) - 1} more)" if len(tasks) > 1 else ""
         message += f": task {tasks[0]} cannot meet its deadline even alone{others}"
     return message
-
-
-def _total(values: Sequence[float | None]) -> float | None:
-    return None if None in values else sum(value for value in values if value is not None)
-
-
-def _finite(value: float | None) -> float | None:
-    return float(value) if value is not None and math.isfinite(value) else None

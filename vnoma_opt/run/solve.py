@@ -1,21 +1,21 @@
 """Running a solver on an instance, and checking decisions made elsewhere."""
 
 import os
-import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Annotated, Any
 
 from msgspec import Meta
 
 from vnoma_opt.core.budget import Budget, stopping_on_interrupt
 from vnoma_opt.core.fields import Count, Record, require_seed, validate
-from vnoma_opt.core.instance import Instance
+from vnoma_opt.core.files import PathLike
 from vnoma_opt.core.limits import DEFAULT_GAP, DEFAULT_TIME_LIMIT_S
-from vnoma_opt.core.solver import Answer, Progress, Request, Solver, silent
-from vnoma_opt.run.catalogue import solver_named
-from vnoma_opt.run.instances import PROBLEMS, InstanceLike, load
+from vnoma_opt.core.solver import Answer, Progress, Request, silent
+from vnoma_opt.run.catalogue import names_a_file, solver_named
+from vnoma_opt.run.instances import InstanceLike, load
 from vnoma_opt.run.result import Result, score
+from vnoma_opt.run.runner import Run, reference_answers, run_solver
 from vnoma_opt.run.solutions import load_decisions, read_decisions
 
 
@@ -36,18 +36,9 @@ class Effort(Record, frozen=True):
         return Request(Record(), 0, self.gap, Budget.of(self.time_limit), jobs, progress=progress)
 
 
-@dataclass(frozen=True)
-class Run:
-    """What a solver gave, after repair where its options ask for it, and not yet scored."""
-
-    answers: Sequence[Answer]
-    seconds: float
-    repaired_slots: int = 0
-
-
 def solve(
     instance: InstanceLike,
-    solver: str = "exact",
+    solver: PathLike | Callable[..., Any] = "exact",
     *,
     policy: Any = None,
     options: Mapping[str, Any] | None = None,
@@ -60,29 +51,39 @@ def solve(
 ) -> Result:
     """Solve an instance, or the file that holds one, and score the answer.
 
-    A solver other than `exact` is scored against the exact bound, which gets a `time_limit` of
-    its own, unless `reference` is false. At the limit or on Ctrl-C, the best so far is returned.
+    `solver` is a built-in one's name, or your own: a `.py` file or a function, which runs in a
+    worker process. A solver other than `exact` is scored against the exact bound, which gets a
+    `time_limit` of its own, unless `reference` is false. At the limit or on Ctrl-C, a built-in
+    solver returns the best so far.
     """
     effort = Effort.checked(gap=gap, time_limit=time_limit, jobs=jobs)
     instance = load(instance)
-    chosen = solver_named(instance.problem, solver)
-    checked = validate(dict(options or {}), chosen.options, f"{chosen.name} option")
-    request = replace(
-        effort.request(progress), options=checked, policy=policy, seed=require_seed(seed)
-    )
-    with stopping_on_interrupt(request.budget):
-        run = run_solver(instance, chosen, request)
-    interrupted = request.budget.interrupt.is_set()
-    exact = None
-    if reference and chosen.name != "exact" and not interrupted:
-        exact = reference_answers(instance, effort.request(progress))
+    seed, options, interrupted = require_seed(seed), dict(options or {}), False
+    if callable(solver) or names_a_file(solver):
+        from vnoma_opt.run.isolated import solve_in_worker
+
+        name, run = solve_in_worker(instance, solver, seed, effort.time_limit, options, policy)
+    else:
+        chosen = solver_named(instance.problem, str(solver))
+        checked = validate(options, chosen.options, f"{chosen.name} option")
+        request = replace(effort.request(progress), options=checked, policy=policy, seed=seed)
+        with stopping_on_interrupt(request.budget):
+            name, run = chosen.name, run_solver(instance, chosen, request)
+        interrupted = request.budget.interrupt.is_set()
+        reference = reference and name != "exact" and not interrupted
+    if not isinstance(run, Run):
+        blank = replace(
+            score(instance, [Answer()] * len(instance.slots), gap), solver=name, seed=seed
+        )
+        return replace(blank, status=run.status, message=run.message, traceback=run.traceback)
+    exact = reference_answers(instance, effort.request(progress)) if reference else None
     result = score(instance, run.answers, gap, exact)
     return replace(
         result,
-        solver=chosen.name,
-        seed=request.seed,
+        solver=name,
+        seed=seed,
         seconds=run.seconds,
-        repaired_slots=run.repaired_slots,
+        repaired_slots=len(run.before_repair),
         message=result.message or ("interrupted: this is the best so far" if interrupted else None),
     )
 
@@ -107,23 +108,3 @@ def check(
         decisions = read_decisions(instance, given)
     exact = reference_answers(instance, effort.request(progress)) if reference else None
     return score(instance, [Answer(decision) for decision in decisions], gap, exact)
-
-
-def run_solver(instance: Instance[Any], solver: Solver, request: Request) -> Run:
-    """The one way in which any solver is run, timed and repaired."""
-    problem, started = PROBLEMS[instance.problem], time.perf_counter()
-    answers, repaired = list(solver.run(instance, request)), 0
-    if getattr(request.options, "repair", False):
-        for index, (slot, answer) in enumerate(zip(instance.slots, answers, strict=True)):
-            if not problem.evaluate(slot, answer.decision).feasible:
-                answers[index] = Answer(problem.repair(slot, answer.decision))
-                repaired += 1
-    return Run(answers, time.perf_counter() - started, repaired)
-
-
-def reference_answers(instance: Instance[Any], request: Request) -> Sequence[Answer]:
-    """The exact solve against which other decisions are scored."""
-    # Tighter than the gap asked for, so that an optimal decision is recognised as one.
-    request = replace(request, gap=min(request.gap, DEFAULT_GAP) / 2)
-    with stopping_on_interrupt(request.budget):
-        return solver_named(instance.problem, "exact").run(instance, request)

@@ -12,7 +12,10 @@ from vnoma_opt.core.files import require_writable
 def add_arguments(parser: ArgumentParser) -> None:
     arguments.add_instance(parser)
     parser.add_argument(
-        "--solver", default="exact", metavar="NAME", help="see `solvers` (default: exact)"
+        "--solver",
+        default="exact",
+        metavar="NAME|FILE.py",
+        help="one of `solvers` (default: exact), or your own file",
     )
     parser.add_argument("--policy", metavar="FILE", help="a learner's policy, from `train`")
     arguments.add_set(parser, "a solver option; see `solvers`")
@@ -23,7 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(given: Namespace) -> int:
     if given.output:
-        require_writable(given.output, inputs=(given.instance,))
+        inputs = (given.instance, given.solver, given.policy)
+        require_writable(given.output, inputs=tuple(filter(None, inputs)))
     with showing_progress() as progress:
         result = vnoma_opt.solve(
             given.instance,

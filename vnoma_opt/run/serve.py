@@ -1,0 +1,105 @@
+"""The inside of a worker: take calls from the parent, one at a time, and answer them."""
+
+import errno
+import faulthandler
+import math
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, BinaryIO
+
+from vnoma_opt.core.errors import InputError, ToolkitFault
+
+NEW_CALL = b"\0"
+"""Printed before each call, so that the parent can tell its output from the last one's."""
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_ORPHAN_GRACE_S = 10
+_replies: BinaryIO
+
+
+def serve() -> None:
+    global _replies
+    # The pipes move out of reach: a solver's prints go to standard error, and its input is empty.
+    requests, _replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    faulthandler.enable(all_threads=False)
+    calls: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, calls), daemon=True).start()
+    while True:
+        call = calls.get()
+        os.write(2, NEW_CALL)
+        try:
+            function, arguments = pickle.loads(call)
+            tell("returned", function(*arguments))
+        except BaseException as error:  # a solver may call sys.exit
+            tell(*_explain(error))
+        _stop_clock()
+
+
+def tell(kind: str, value: Any) -> None:
+    pickle.dump((kind, value), _replies)
+    _replies.flush()
+
+
+def start_clock(seconds: float) -> None:
+    """From now on the call has this long. Then it prints where it is, and the parent kills it."""
+    seconds = min(seconds, 1e8)
+    tell("deadline", time.monotonic() + seconds)
+    faulthandler.dump_traceback_later(seconds, file=2)
+    if sys.platform != "win32":  # ends an orphan whose compiled loop starves `_listen`
+        signal.alarm(math.ceil(seconds) + _ORPHAN_GRACE_S)
+
+
+def _stop_clock() -> None:
+    faulthandler.cancel_dump_traceback_later()
+    if sys.platform != "win32":
+        signal.alarm(0)
+
+
+def _listen(requests: BinaryIO, calls: SimpleQueue[bytes]) -> None:
+    try:
+        while True:
+            calls.put(pickle.load(requests))
+    finally:  # the parent is gone
+        kill_family(os.getpid())
+
+
+def kill_family(pid: int) -> None:
+    """Kill a worker's descendants, the orphans left in its process group, and the worker."""
+    import psutil
+
+    with suppress(psutil.Error):
+        worker = psutil.Process(pid)
+        for child in worker.children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
+        if sys.platform == "win32":
+            worker.kill()
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, signal.SIGKILL)
+
+
+def _explain(error: BaseException) -> tuple[str, Any]:
+    for cause in (error, error.__cause__, error.__context__):
+        if isinstance(cause, OSError) and cause.errno in _NO_ROOM:
+            return "no room", cause.strerror
+    if isinstance(error, ToolkitFault):
+        return "fault", str(error)
+    if isinstance(error, InputError):
+        return "refused", str(error)
+    trace = traceback.TracebackException.from_exception(error)
+    while trace.stack and Path(trace.stack[0].filename).parent == Path(__file__).parent:
+        del trace.stack[0]
+    text = "".join(trace.format())
+    os.write(2, text.encode(errors="backslashreplace"))
+    return "raised", (f"{type(error).__name__}: {error}", text)

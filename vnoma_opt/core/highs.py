@@ -53,9 +53,11 @@ class Program:
         entries = len(matrix.row), matrix.start[:-1], matrix.row, matrix.value
         self._check(self.highs.addCols(count, cost / self.unit, *bounds, *entries))
 
-    def set_costs(self, cost: Floats) -> None:
-        """Replace the costs of the first columns."""
-        self._check(self.highs.changeColsCost(len(cost), np.arange(len(cost)), cost / self.unit))
+    def restrict(self, row_lower: Floats, row_upper: Floats, lower: Floats, upper: Floats) -> None:
+        """Replace the limits of all rows and all columns, keeping the basis."""
+        rows, columns = np.arange(len(row_lower)), np.arange(len(lower))
+        self._check(self.highs.changeRowsBounds(len(rows), rows, row_lower, row_upper))
+        self._check(self.highs.changeColsBounds(len(columns), columns, lower, upper))
 
     def forbid_together(self, columns: Ints) -> None:
         count = len(columns)

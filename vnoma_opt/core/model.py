@@ -18,6 +18,8 @@ from vnoma_opt.core.proof import Proof
 Resolve = Callable[[], bool]
 """Solves the model again as it now stands, and says whether values were loaded."""
 
+# SCIP holds its objective in a constraint, and is several times slower if that is large.
+_SCALED_COST = {"highs": CUTOFF_SCALED, "scip": 10.0}
 _INFEASIBLE = (TerminationCondition.provenInfeasible, TerminationCondition.infeasibleOrUnbounded)
 _BOUNDED = (
     TerminationCondition.convergenceCriteriaSatisfied,
@@ -54,7 +56,7 @@ class SlotModel(ABC):
         try:
             while not (proof.closed or budget.spent):
                 scale = min(proof.cost, self.typical_cost) or 1.0
-                unit, cap = scale / CUTOFF_SCALED, 2 * proof.cost
+                unit, cap = scale / _SCALED_COST[backend], 2 * proof.cost
                 # Capping a choice that alone costs more than the incumbent only relaxes the model.
                 self.pyomo.objective.expr = pyo.quicksum(
                     (min(joules, cap) if variable.is_binary() else joules) / unit * variable
@@ -62,7 +64,7 @@ class SlotModel(ABC):
                 )
                 found, bound = solver.solve()
                 tightened = found and self.offer(proof, lambda: solver.solve()[0])
-                if proof.cost < 1e-4 * scale:
+                if proof.cost < 0.1 * unit:
                     continue  # so badly scaled that the bound cannot be trusted
                 if math.isfinite(bound) or proof.decision is None:
                     proof.raise_bound((bound - BOUND_MARGIN) * unit)

@@ -73,6 +73,8 @@ class Model(SlotModel):
             time.setub(float(most) if most < 1e9 else None)
             if form == "minlp":
                 p.speed.add(time * share >= applies**2)
+                if time.has_ub():
+                    p.speed.add(time <= time.ub * applies)
             else:
                 for at in np.geomspace(max(1 / most, 0.3 / slot.tasks), 1, _FIRST_TANGENTS):
                     self._add_tangent(time, share, applies, float(at))

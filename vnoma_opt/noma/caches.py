@@ -8,8 +8,8 @@ from typing import Protocol
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Floats, Ints, energy, per, smallest
-from vnoma_opt.noma.columns import ROUNDING, Columns, Listing, Prices, Rows
+from vnoma_opt.core.arrays import Bools, Floats, Ints, energy, per, smallest
+from vnoma_opt.noma.columns import CACHED, ROUNDING, Columns, Listing, Prices, Rows
 from vnoma_opt.noma.instance import Slot
 
 _MOST_PATTERNS = 1_500_000
@@ -31,17 +31,17 @@ class CachedTasks:
         room = slot.network.cache_bits * ROUNDING
         fits = (slot.data_bits > 0)[:, None] & (slot.data_bits[:, None] <= room)
         if pooled:
-            room, fits = room.sum(keepdims=True), fits.any(axis=1, keepdims=True)
+            room, fits = room.sum(keepdims=True), np.asarray(fits.any(axis=1, keepdims=True))
         self.rows = Rows(slot, np.ones(len(room)), pooled)
         self.cache_share = np.where(fits, per(slot.data_bits[:, None], room), np.inf)
         # A hop takes as long from any station, so two figures a task and executor are enough.
-        m, j = np.indices(fits.shape)
+        m, j = np.mgrid[: len(fits), : len(room)]
         self.direct_share, self.relayed_share = (
             self.rows.cpu_share(m, holder, j, np.zeros(m.shape)) for holder in (j, j + 1)
         )
 
     def price(self, prices: Prices, below: float, count: int) -> Listing:
-        held = energy(prices.cache, self.cache_share) - prices.vehicle[:, None]
+        held = energy(prices.cache, self.cache_share) - prices.earned[CACHED, :, None]
         m, i = np.nonzero(held < below)
         direct = i[:, None] == np.arange(len(prices.cpu))
         share = np.where(direct, self.direct_share[m], self.relayed_share[m])
@@ -84,11 +84,11 @@ class CachePatterns:
         self.cpu_share = self.rows.cpu_share(tasks, 0 * tasks, 0 * tasks, np.zeros(len(tasks)))
 
     @classmethod
-    def if_few(cls, slot: Slot) -> "CachePatterns | None":
+    def if_few(cls, slot: Slot, eligible: Bools) -> "CachePatterns | None":
         room = slot.network.cache_bits.max() * ROUNDING
         tasks = np.argsort(slot.data_bits)
-        tasks = tasks[slot.data_bits[tasks] > 0]
-        sizes, levels = slot.data_bits[tasks], []
+        tasks = tasks[eligible[tasks]]
+        sizes, levels = slot.data_bits[tasks], list[_Level]()
         bits, following = np.zeros(1), np.zeros(1, dtype=np.int64)
         total, most = 0, _MOST_PATTERNS / len(np.unique(slot.network.cache_bits)) ** 0.5
         while True:
@@ -103,7 +103,7 @@ class CachePatterns:
             levels.append(_Level(parent, tasks[added], bits))
 
     def price(self, prices: Prices, below: float, count: int) -> Listing:
-        per_task = energy(prices.cpu[0], self.cpu_share) - prices.vehicle
+        per_task = energy(prices.cpu[0], self.cpu_share) - prices.earned[CACHED]
         totals = [np.zeros(1)]
         for level in self.levels:
             totals.append(totals[-1][level.parent] + per_task[level.task])

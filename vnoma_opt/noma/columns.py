@@ -6,14 +6,17 @@ dropped out: each task is given the least that meets its deadline.
 
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Floats, Ints, per
+from vnoma_opt.core.arrays import Bools, Floats, Ints, per, sum_by
 from vnoma_opt.core.highs import SparseColumns
 from vnoma_opt.core.limits import TOLERANCE
 from vnoma_opt.noma import physics
 from vnoma_opt.noma.instance import NONE, Slot
+
+LOCAL, UPLOAD, CACHED = MODES = range(3)
 
 ROUNDING = 1 + 1e-12
 """Capacities are widened by this, so that a sum in another order never cuts a decision off."""
@@ -58,6 +61,12 @@ class Columns:
             start += len(part)
         return joined
 
+    @property
+    def mode(self) -> Ints:
+        return np.where(
+            self.subchannel != NONE, UPLOAD, np.where(self.cache != NONE, CACHED, LOCAL)
+        )
+
     def __len__(self) -> int:
         return len(self.cost)
 
@@ -66,8 +75,28 @@ class Columns:
 
 
 @dataclass(frozen=True)
+class Branch:
+    """A part of the search: the modes open to each vehicle, and how many may take each mode."""
+
+    open: Bools  # (M, 3)
+    counts: Floats  # (2, 3): at least, and at most
+
+    @classmethod
+    def everything(cls, slot: Slot) -> "Branch":
+        can_stay = physics.can_run_locally(slot)
+        worth_sending = ~can_stay | (physics.local_energy(slot) > 0)
+        counts = np.repeat([[0.0], [len(can_stay)]], len(MODES), axis=1)
+        return cls(np.stack([can_stay, worth_sending, worth_sending], axis=1), counts)
+
+    def admits(self, columns: Columns) -> Bools:
+        members_open = self.open[columns.vehicle, columns.mode[:, None]]
+        return np.asarray((members_open | (columns.vehicle == NONE)).all(axis=1))
+
+
+@dataclass(frozen=True)
 class Rows:
-    """The rows that columns draw on, in order: vehicles, subchannels, C4, caches, CPUs.
+    """The rows that columns draw on: vehicles, subchannels, C4, caches, CPUs, and
+    how many tasks at least, then at most, are in each mode.
 
     Pooling merges every station's CPU into one row and forgives hops: a relaxation, in which a
     member names no executor of its own.
@@ -84,7 +113,7 @@ class Rows:
         return capacity.sum(keepdims=True) if self.pooled_cpu else capacity
 
     @cached_property
-    def limits(self) -> list[Floats]:
+    def _capacities(self) -> list[Floats]:
         network = self.slot.network
         return [
             np.ones(network.vehicles),
@@ -96,7 +125,19 @@ class Rows:
 
     @cached_property
     def starts(self) -> list[int]:
-        return np.cumsum([0, *map(len, self.limits)]).tolist()  # type: ignore[no-any-return]
+        return list(accumulate([0, *map(len, self._capacities), len(MODES), len(MODES)]))
+
+    @cached_property
+    def at_least(self) -> Bools:
+        """Which rows are limited from below; the others are from above."""
+        return np.repeat([True, False, False, False, False, True, False], np.diff(self.starts))
+
+    def limits(self, branch: Branch) -> Floats:
+        return np.concatenate([*self._capacities, *branch.counts])
+
+    def ranges(self, branch: Branch) -> tuple[Floats, Floats]:
+        limits = self.limits(branch)
+        return np.where(self.at_least, limits, -np.inf), np.where(self.at_least, np.inf, limits)
 
     def cpu_share(self, vehicle: Ints, station: Ints, executor: Ints, upload_s: Floats) -> Floats:
         """The share of its CPU row that a task needs; infinite if no station has that much."""
@@ -120,41 +161,42 @@ class Rows:
             (columns.station, 1.0),
             (columns.cache[:, None], columns.cache_share[:, None]),
             (columns.executor, columns.cpu_share),
+            *[(columns.mode[:, None], (columns.vehicle != NONE).sum(axis=1, keepdims=True))] * 2,
         )
         height = self.starts[-1]
         first = np.arange(len(columns))[:, None] * height
         cells, values = [], []
-        for start, (index, value) in zip(self.starts, blocks, strict=False):
+        for offset, (index, value) in zip(self.starts, blocks, strict=False):
             used = index != NONE
-            cells.append((first + start + index)[used])
+            cells.append((first + offset + index)[used])
             values.append((value * used)[used])
         cell, where = np.unique(np.concatenate(cells), return_inverse=True)
         start = np.searchsorted(cell, np.arange(len(columns) + 1) * height)
-        return SparseColumns(start, cell % height, np.bincount(where, np.concatenate(values)) * 1.0)
+        return SparseColumns(start, cell % height, sum_by(where, np.concatenate(values), len(cell)))
 
 
 @dataclass(frozen=True)
 class Prices:
-    """Duals: what covering each vehicle earns, and what a unit of each other row costs."""
+    """Duals: what covering a vehicle earns, and what a unit of each capacity costs."""
 
-    vehicle: Floats
+    earned: Floats  # (3, M) by mode; minus infinity where the mode is closed
     subchannel: Floats
     station: Floats
     cache: Floats
     cpu: Floats
+    value: float
+    """The dual objective, less what rounding may have added."""
 
     @classmethod
-    def of(cls, rows: Rows, duals: Floats) -> "Prices":
-        """From any solver's duals: a wrong sign is clipped, so the bound never depends on them."""
-        cover, *limits = np.split(np.nan_to_num(duals), rows.starts[1:-1])
-        return cls(np.maximum(cover, 0), *(np.maximum(-dual, 0) for dual in limits))
-
-    def of_limits(self, rows: Rows) -> float:
-        """The dual objective."""
-        earned, *paid = (
-            p @ limit for p, limit in zip(vars(self).values(), rows.limits, strict=True)
+    def of(cls, rows: Rows, branch: Branch, duals: Floats) -> "Prices":
+        """From any solver's duals: a wrong sign is clipped, so no bound depends on their quality."""
+        sign = np.where(rows.at_least, 1.0, -1.0)
+        price, limits = np.fmax(sign * duals, 0), rows.limits(branch)
+        cover, subchannel, station, cache, cpu, least, most = (
+            price[start:end] for start, end in pairwise(rows.starts)
         )
-        return float(earned - sum(paid))
+        earned = np.where(branch.open.T, cover + (least - most)[:, None], -np.inf)
+        return cls(earned, subchannel, station, cache, cpu, float((sign - 1e-14) * price @ limits))
 
 
 @dataclass(frozen=True)

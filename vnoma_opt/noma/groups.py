@@ -8,7 +8,7 @@ import numpy as np
 
 from vnoma_opt.core.arrays import Floats, Ints, energy, rank_within
 from vnoma_opt.noma import physics
-from vnoma_opt.noma.columns import Columns, Listing, Prices, Rows
+from vnoma_opt.noma.columns import UPLOAD, Columns, Listing, Prices, Rows
 
 _EXPLORED_PER_LISTED = 16
 _LEAST_EXPLORED = 20_000
@@ -63,7 +63,9 @@ class Groups:
 
     def _senders(self, prices: Prices, below: float) -> tuple[Ints, Floats]:
         """The senders that could be in such a group, by subchannel and then by reduced cost."""
-        without_cpu = self.lone_cost - prices.vehicle[:, None, None] + prices.station[:, None]
+        without_cpu = (
+            self.lone_cost - prices.earned[UPLOAD, :, None, None] + prices.station[:, None]
+        )
         company = np.minimum(without_cpu.min(axis=(0, 1)), 0) * (self.largest - 1)
         m, i, k = np.nonzero(without_cpu < below - prices.subchannel - company)
         executors = len(prices.cpu)
@@ -90,7 +92,9 @@ class Groups:
             slot.network, slot.data_bits[m], power_w * own_gain, interference_w
         )
         share, cost = self.rows.cpu_share(m, i, j, upload_s), energy(power_w, upload_s)
-        member_costs = cost - prices.vehicle[m] + prices.station[i] + energy(prices.cpu[j], share)
+        member_costs = (
+            cost - prices.earned[UPLOAD, m] + prices.station[i] + energy(prices.cpu[j], share)
+        )
         reduced = prices.subchannel[k[:, 0]] + member_costs.sum(axis=1)
         reduced[(m[:, :-1] == m[:, -1:]).any(axis=1)] = np.inf
         columns = Columns.of(
@@ -117,7 +121,7 @@ def _extensions(
 
     def counts_under(floor: float) -> Ints:
         ends = np.searchsorted(keys, subchannel + 1j * (floor - reduced))
-        return np.maximum(ends - following, 0)
+        return np.asarray(np.maximum(ends - following, 0))
 
     counts = counts_under(floor)
     if counts.sum() <= most:

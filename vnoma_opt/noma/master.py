@@ -1,43 +1,40 @@
 """Column generation for `noma`, and the Lagrangian bound that certifies it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Floats
+from vnoma_opt.core.arrays import Floats, Ints
 from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.highs import Program, SparseColumns
-from vnoma_opt.noma import physics
 from vnoma_opt.noma.caches import Caches
-from vnoma_opt.noma.columns import Columns, Prices
+from vnoma_opt.noma.columns import CACHED, LOCAL, Branch, Columns, Listing, Prices
 from vnoma_opt.noma.groups import Groups
-from vnoma_opt.noma.instance import Slot
+from vnoma_opt.noma.physics import local_energy
 
 _ADDED_PER_ROUND = 24
 _MOST_PER_ROUND = 100_000
-_OVER_CUTOFF = 100.0
+_OVER_CUTOFF = 1e3
+_USED = 1e-6
 
 
 class LinearProgram(Protocol):
     def add_columns(self, cost: Floats, matrix: SparseColumns) -> None: ...
-    def set_costs(self, cost: Floats) -> None: ...
+    def restrict(self, low: Floats, high: Floats, lower: Floats, upper: Floats, /) -> None: ...
     def solve_linear(self, budget: Budget) -> tuple[Floats, Floats] | None: ...
 
 
 @dataclass(frozen=True)
 class Relaxed:
-    """Any decision costs at least `bound` plus the reduced cost of any one of its columns."""
+    """A decision in the branch costs at least `bound` plus the reduced cost of any of its columns."""
 
     bound: float
     prices: Prices
+    used: Ints
+    """The master's columns that the LP takes, with their `values`."""
     values: Floats
-    """Of the master's columns; the local ones come first, in vehicle order."""
-
-
-def local_cost(slot: Slot) -> Floats:
-    return np.where(physics.can_run_locally(slot), physics.local_energy(slot), np.inf)
 
 
 class Master:
@@ -47,16 +44,27 @@ class Master:
         self,
         caches: Caches,
         cutoff: float,
-        program: Callable[[Floats, Floats, float], LinearProgram] = Program,
+        new_program: Callable[[Floats, Floats, float], LinearProgram] = Program,
     ) -> None:
-        self.caches, self.groups, self.rows = caches, Groups(caches.rows), caches.rows
-        self.cutoff = cutoff
-        self.vehicles = self.rows.slot.network.vehicles
-        lower, upper = np.full(self.rows.starts[-1], -np.inf), np.concatenate(self.rows.limits)
-        lower[: self.vehicles], upper[: self.vehicles] = 1, np.inf
-        self.program = program(lower, upper, cutoff)
+        self.caches, self.rows, self.cutoff = caches, caches.rows, cutoff
+        self.groups, self.new_program = Groups(self.rows), new_program
+        slot = self.rows.slot
+        self.local = Columns.of(np.arange(slot.network.vehicles)[:, None], cost=local_energy(slot))
+        everything = Branch.everything(slot)
+        self.program = new_program(*self.rows.ranges(everything), cutoff)
+        # One dear column meets every lower limit, so the LP always has a solution.
+        rows = np.flatnonzero(self.rows.at_least)
+        entries = np.where(rows < len(self.local), 1.0, len(self.local))
+        dear = SparseColumns(np.array([0, len(rows)]), rows, entries)
+        self.program.add_columns(np.array([_OVER_CUTOFF * cutoff]), dear)
         self._parts: list[Columns] = []
-        self.add(Columns.of(np.arange(self.vehicles)[:, None]))
+        self.add(self.local[everything.open[:, LOCAL]])
+
+    def with_caches(self, caches: Caches, cutoff: float) -> "Master":
+        """A master for another form of the caches, with the same CPU rows, keeping the groups."""
+        master = Master(caches, cutoff, self.new_program)
+        master.add(self.columns[self.columns.subchannel >= 0])
+        return master
 
     @property
     def columns(self) -> Columns:
@@ -65,38 +73,55 @@ class Master:
         return self._parts[0]
 
     def add(self, columns: Columns) -> None:
-        self.program.add_columns(columns.cost, self.rows.matrix(columns))
+        cost = np.minimum(columns.cost, _OVER_CUTOFF * self.cutoff)
+        self.program.add_columns(cost, self.rows.matrix(columns))
         self._parts.append(columns)
 
+    def price(self, prices: Prices, below: float, count: int) -> list[Listing]:
+        """The columns of each mode whose reduced cost is under `below`."""
+        reduced = self.local.cost - prices.earned[LOCAL]
+        listed = reduced < below
+        return [
+            Listing(self.local[listed], reduced[listed], below, -reduced.clip(max=0).sum()),
+            self.groups.price(prices, below, count),
+            self.caches.price(prices, below, count),
+        ]
+
     def solve(
-        self, local: Floats, enough: float, precision: float, budget: Budget
+        self,
+        branch: Branch,
+        enough: float,
+        precision: float,
+        budget: Budget,
+        fixed: Sequence[int] = (),
     ) -> Relaxed | None:
         """Generate columns until the bound is `enough`, or within `precision` of the LP's value.
 
-        `local` is each vehicle's cost of running locally. An infinite one is capped, so the LP
-        always has a solution. Returns None if the budget ends before the first LP does.
+        The `fixed` columns are taken whole. Returns None if the budget ends before the first LP.
         """
-        local = np.minimum(local, _OVER_CUTOFF * self.cutoff)
-        self.program.set_costs(local)
+        upper = np.append(np.inf, np.where(branch.admits(self.columns), np.inf, 0.0))
+        lower = np.zeros(len(upper))
+        lower[1:][list(fixed)] = 1
+        self.program.restrict(*self.rows.ranges(branch), lower, upper)
         best, count = None, _ADDED_PER_ROUND
         while not budget.spent and (solved := self.program.solve_linear(budget)):
-            values, duals = solved
-            prices = Prices.of(self.rows, duals)
-            prices = replace(prices, vehicle=np.minimum(prices.vehicle, local))
-            listings = [kind.price(prices, 0.0, count) for kind in (self.groups, self.caches)]
-            value = prices.of_limits(self.rows)
-            rounding = 1e-14 * prices.vehicle.sum()
-            bound = value - sum(listing.gain for listing in listings) - rounding
-            if best is None or bound > best.bound:
-                best = Relaxed(bound, prices, values)
-            best = replace(best, values=values)
-            if best.bound >= min(enough, value * (1 - precision)):
+            values, prices = solved[0][1:], Prices.of(self.rows, branch, solved[1])
+            listings = self.price(prices, 0.0, count)
+            bound, used = prices.value - sum(each.gain for each in listings), values > _USED
+            if best and best.bound > bound:
+                best = Relaxed(best.bound, best.prices, np.flatnonzero(used), values[used])
+            else:
+                best = Relaxed(bound, prices, np.flatnonzero(used), values[used])
+            tolerated = precision * abs(prices.value)
+            if best.bound >= enough or bound >= prices.value - tolerated:
                 break
-            noise = max(1e-10 * self.cutoff, 1e-2 * precision * value / self.rows.starts[-1])
-            new = Columns.join([each.columns[each.reduced < -noise] for each in listings])
-            if len(new):
-                self.add(new)
-            elif min(listing.floor for listing in listings) < -noise and count < _MOST_PER_ROUND:
+            if not fixed and best.bound >= prices.value - tolerated:
+                break
+            noise = max(1e-10 * self.cutoff, 1e-2 * tolerated / len(solved[1]))
+            new = [each.columns[each.reduced < -noise] for each in listings[1 : CACHED + 1]]
+            if any(map(len, new)):
+                self.add(Columns.join(new))
+            elif min(each.floor for each in listings) < -noise and count < _MOST_PER_ROUND:
                 count *= 4
             else:
                 break

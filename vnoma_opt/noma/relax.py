@@ -10,8 +10,9 @@ from vnoma_opt.core.convex import solve_for_duals
 from vnoma_opt.core.highs import SparseColumns
 from vnoma_opt.core.proof import Proof
 from vnoma_opt.noma.caches import CachedTasks, CachePatterns
-from vnoma_opt.noma.instance import NONE, Slot
-from vnoma_opt.noma.master import Master, local_cost
+from vnoma_opt.noma.columns import CACHED, Branch
+from vnoma_opt.noma.instance import Slot
+from vnoma_opt.noma.master import Master
 
 _PRECISION = 1e-5
 
@@ -19,38 +20,39 @@ _PRECISION = 1e-5
 def relax(proof: Proof, budget: Budget) -> None:
     """Raise the bound to the LP's, by its duals and a pricing of every column left out."""
     slot: Slot = proof.slot
-    local = local_cost(slot)
-    pooled = Master(CachedTasks(slot, pooled=True), proof.cutoff, _CvxpyProgram)
-    if relaxed := pooled.solve(local, proof.cutoff, _PRECISION, budget):
+    branch = Branch.everything(slot)
+    master = Master(CachedTasks(slot, pooled=True), proof.cutoff, _CvxpyProgram)
+    if relaxed := master.solve(branch, proof.cutoff, _PRECISION, budget):
         proof.raise_bound(relaxed.bound)
-    if not proof.closed and (patterns := CachePatterns.if_few(slot)):
-        master = Master(patterns, proof.cutoff, _CvxpyProgram)
-        master.add(pooled.columns[pooled.columns.subchannel != NONE])
-        if relaxed := master.solve(local, proof.cutoff, _PRECISION, budget):
+    if not proof.closed and (patterns := CachePatterns.if_few(slot, branch.open[:, CACHED])):
+        master = master.with_caches(patterns, proof.cutoff)
+        if relaxed := master.solve(branch, proof.cutoff, _PRECISION, budget):
             proof.raise_bound(relaxed.bound)
 
 
 class _CvxpyProgram:
     def __init__(self, row_lower: Floats, row_upper: Floats, cutoff: float) -> None:
-        self.covering = np.isfinite(row_lower)
-        self.limit = np.where(self.covering, -row_lower, row_upper)
         self.cost, self.blocks, self.unit = np.zeros(0), list[sparse.csc_array](), cutoff / 100
+        self.restrict(row_lower, row_upper, np.zeros(0), np.zeros(0))
+
+    def restrict(self, row_lower: Floats, row_upper: Floats, lower: Floats, upper: Floats) -> None:
+        """The relaxation never branches, so its columns stay unbounded."""
+        self.sign = np.where(np.isfinite(row_lower), -1.0, 1.0)
+        self.limit = np.where(np.isfinite(row_lower), -row_lower, row_upper)
 
     def add_columns(self, cost: Floats, matrix: SparseColumns) -> None:
         shape = len(self.limit), len(cost)
         self.blocks.append(sparse.csc_array((matrix.value, matrix.row, matrix.start), shape=shape))
         self.cost = np.concatenate([self.cost, cost])
 
-    def set_costs(self, cost: Floats) -> None:
-        self.cost[: len(cost)] = cost
-
     def solve_linear(self, budget: Budget) -> tuple[Floats, Floats] | None:
-        sign = np.where(self.covering, -1.0, 1.0)
         taken = cp.Variable(len(self.cost), nonneg=True)
-        rows = sparse.diags_array(sign) @ sparse.hstack(self.blocks) @ taken <= self.limit
-        problem = cp.Problem(cp.Minimize(self.cost / self.unit @ taken), [rows])
+        rows = sparse.diags_array(self.sign) @ sparse.hstack(self.blocks) @ taken <= self.limit
+        # Capping what no optimum can afford keeps the interior-point method accurate.
+        cost = np.minimum(self.cost / self.unit, 1e6)
+        problem = cp.Problem(cp.Minimize(cost @ taken), [rows])
         if not solve_for_duals(problem, budget):
             return None
-        duals = -sign * rows.dual_value * self.unit
-        self.unit = max(problem.value, 1e-3) * self.unit / 10  # keep the optimum near 10
+        duals = -self.sign * rows.dual_value * self.unit
+        self.unit *= max(problem.value, 1e-2) / 10  # keep the optimum near 10
         return taken.value, duals

@@ -9,7 +9,7 @@ from vnoma_opt.core.proof import Proof
 from vnoma_opt.noma.columns import Columns
 from vnoma_opt.noma.cpu import with_cpu_by_need
 from vnoma_opt.noma.instance import NONE, Decision, Slot
-from vnoma_opt.noma.master import local_cost
+from vnoma_opt.noma.physics import can_run_locally, local_energy
 from vnoma_opt.noma.repair import repair
 
 _CORE = 20
@@ -18,13 +18,11 @@ _CORE = 20
 def offer_rounded(proof: Proof, columns: Columns, values: Floats) -> None:
     """Take the groups that a pooled relaxation favours, and fill the real caches around them."""
     slot: Slot = proof.slot
-    used = np.flatnonzero(values > 1e-6)
-    used = used[np.argsort(-values[used], kind="stable")]
-    columns, values = columns[used], values[used]
+    columns = columns[np.argsort(-values, kind="stable")]
     uploading = _with_uploads(slot, columns[columns.subchannel != NONE])
     free = (uploading.executes_at == NONE) & (slot.data_bits > 0)
     wanted = np.isin(np.arange(len(free)), columns.vehicle[columns.cache != NONE])
-    worth = np.minimum(local_cost(slot), 2 * proof.most_cost)
+    worth = np.where(can_run_locally(slot), local_energy(slot), 2 * proof.most_cost or 1.0)
     for candidates in (free & wanted, free):
         decision = deepcopy(uploading)
         _fill_caches(slot, decision, candidates.copy(), worth)

@@ -1,0 +1,97 @@
+"""Branch and price on the modes: how many tasks are local, uploaded or cached, and which."""
+
+import heapq
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from vnoma_opt.core.arrays import Floats
+from vnoma_opt.core.budget import Budget
+from vnoma_opt.core.proof import Proof
+from vnoma_opt.noma.columns import LOCAL, MODES, UPLOAD, Branch, Columns
+from vnoma_opt.noma.instance import NONE
+from vnoma_opt.noma.master import Master, Relaxed
+from vnoma_opt.noma.rounding import offer_rounded
+from vnoma_opt.noma.whole import Realise, settle
+
+_WHOLE = 1e-4
+_ROUND_EVERY = 16
+
+
+def precision(proof: Proof) -> float:
+    return min(proof.gap, 1e-3) / 20
+
+
+def search(proof: Proof, master: Master, root: Branch, realise: Realise, budget: Budget) -> None:
+    """Best bound first. Whatever `root` leaves out must cost at least the present cutoff.
+
+    The search ends early at a branch whose best columns make no decision: only a tighter
+    relaxation can raise that bound.
+    """
+    order, least_closed = count(), proof.cutoff
+    nodes = [(proof.bound, next(order), root)]
+    for visit in count(1):
+        if not nodes or proof.closed or budget.spent or least_closed < proof.cutoff:
+            return
+        bound, _, branch = heapq.heappop(nodes)
+        relaxed = master.solve(branch, proof.cutoff, precision(proof), budget)
+        bound, children = max(bound, relaxed.bound) if relaxed else bound, []
+        if relaxed and bound < proof.cutoff:
+            columns = master.columns[relaxed.used]
+            children = _split(branch, _mode_values(branch, columns, relaxed.values), master)
+            if not children or visit % _ROUND_EVERY == 0:
+                offer_rounded(proof, columns, relaxed.values)
+            if not children:
+                bound = max(bound, settle(proof, master, branch, relaxed, realise, budget))
+        for child in children:
+            heapq.heappush(nodes, (bound, -next(order), child))
+        least_closed = least_closed if children else min(least_closed, bound)
+        proof.raise_bound(min(least_closed, nodes[0][0] if nodes else np.inf))
+
+
+def dive(proof: Proof, master: Master, branch: Branch, relaxed: Relaxed, budget: Budget) -> None:
+    """Fix the LP's favourite groups, a few at a time, and offer the decision that this ends in."""
+    fixed: list[int] = []
+    while True:
+        columns = master.columns[relaxed.used]
+        is_group = columns.mode == UPLOAD
+        whole = relaxed.values > 1 - _WHOLE
+        if not (is_group & ~whole).any():
+            break
+        favourite = np.where(is_group & ~whole, relaxed.values, 0).argmax()
+        fixed = [*relaxed.used[is_group & whole], relaxed.used[favourite]]
+        if not (deeper := master.solve(branch, np.inf, precision(proof), budget, fixed)):
+            break
+        relaxed = deeper
+    offer_rounded(proof, columns, relaxed.values)
+
+
+def _mode_values(branch: Branch, columns: Columns, values: Floats) -> Floats:
+    """(M, 3): how much of each vehicle the LP puts in each mode."""
+    column, place = np.nonzero(columns.vehicle != NONE)
+    cells = columns.vehicle[column, place] * len(MODES) + columns.mode[column]
+    return np.bincount(cells, values[column], branch.open.size).reshape(branch.open.shape)
+
+
+def _split(branch: Branch, modes: Floats, master: Master) -> list[Branch]:
+    """Counts first: the LP gains most by caching or uploading a fraction of one more task."""
+    totals = modes.sum(axis=0)
+    inside = (totals > branch.counts[0]) & (totals < branch.counts[1])
+    for mode in np.flatnonzero(inside & (np.abs(totals - totals.round()) > _WHOLE))[:1]:
+        fewer, more = branch.counts.copy(), branch.counts.copy()
+        fewer[1, mode], more[0, mode] = np.floor(totals[mode]), np.ceil(totals[mode])
+        return [replace(branch, counts=fewer), replace(branch, counts=more)]
+
+    undecided = branch.open & (branch.open.sum(axis=1, keepdims=True) > 1)
+    doubt = np.where(undecided, np.minimum(modes, 1 - modes), 0)
+    if not master.rows.pooled_cpu:
+        doubt[:, LOCAL] += undecided[:, LOCAL] * (2 * _WHOLE * (1 + modes[:, LOCAL]))
+    for candidates in ([LOCAL], list(MODES) if master.rows.pooled_cpu else []):
+        if doubt[:, candidates].max(initial=0) > _WHOLE:
+            vehicle, which = np.divmod(doubt[:, candidates].argmax(), len(candidates))
+            without, only = branch.open.copy(), branch.open.copy()
+            without[vehicle, candidates[which]] = False
+            only[vehicle] &= ~without[vehicle]
+            return [replace(branch, open=without), replace(branch, open=only)]
+    return []

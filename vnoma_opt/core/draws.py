@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Floats
+from vnoma_opt.core.arrays import Floats, Ints
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.fields import Record
 
@@ -17,9 +17,28 @@ def uniforms(seed: int, stream: str, owners: int, *shape: int) -> Floats:
     """
     draws = np.empty((owners, *shape))
     for owner in range(owners):
-        key = np.random.SeedSequence(seed, spawn_key=(_STREAMS.index(stream), owner))
-        draws[owner] = np.random.default_rng(key).random(shape)
+        draws[owner] = np.random.Generator(_bits(seed, stream, owner)).random(shape)
     return draws
+
+
+def uniforms_at(seed: int, stream: str, owner: Ints, slot: Ints, width: int) -> Floats:
+    """`uniforms(seed, stream, owners, slots, width)[owner, slot]`, for rows ordered by slot.
+
+    Most vehicles of a long trace are absent from most slots, so the whole array is never drawn.
+    """
+    draws = np.empty((len(owner), width))
+    order = np.argsort(owner, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(owner[order])) + 1):
+        first, last = slot[rows[[0, -1]]].tolist()
+        bits = _bits(seed, stream, int(owner[rows[0]])).advance(first * width)
+        draws[rows] = np.random.Generator(bits).random((last - first + 1, width))[
+            slot[rows] - first
+        ]
+    return draws
+
+
+def _bits(seed: int, stream: str, owner: int) -> "np.random.PCG64":
+    return np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(_STREAMS.index(stream), owner)))
 
 
 def spread(settings: Record, name: str, uniform: Floats) -> Floats:
@@ -35,10 +54,3 @@ def path_gain(distance_m: Floats) -> Floats:
     """Linear gain under a path loss of 128.1 + 37.6 log10(km) dB, at no less than 10 m."""
     loss_db = 128.1 + 37.6 * np.log10(np.maximum(distance_m, 10.0) / 1000)
     return np.asarray(10 ** (-loss_db / 10))
-
-
-def site_grid(count: int, spacing_m: float) -> Floats:
-    """Positions in a row for up to four sites, and on a square grid for more."""
-    columns = max(4, int(np.ceil(np.sqrt(count))))
-    row, column = np.divmod(np.arange(count), columns)
-    return np.stack([column, row], axis=1) * float(spacing_m)

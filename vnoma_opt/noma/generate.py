@@ -1,14 +1,20 @@
 """Seeded `noma` instances. The defaults are the paper's where it gives them."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from vnoma_opt.core import fields as f
 from vnoma_opt.core.arrays import Floats
-from vnoma_opt.core.draws import path_gain, site_grid, spread, uniforms
+from vnoma_opt.core.draws import path_gain, spread, uniforms
+from vnoma_opt.core.layout import GeneratorSettings, Layout, Traffic
 from vnoma_opt.noma.instance import Network, Slot, require_sizes
 
 
-class Settings(f.Record, frozen=True):
+class Settings(GeneratorSettings, frozen=True):
+    station_count: ClassVar[str] = "stations"
+    mobility: ClassVar[tuple[str, ...]] = ("cell_radius_m", "speed_mps")
+
     vehicles: f.Count = 12
     slots: f.Count = 1
     stations: f.Count = 3
@@ -31,11 +37,15 @@ class Settings(f.Record, frozen=True):
     fading: bool = True
 
 
-def generate(settings: Settings, seed: int) -> tuple[Slot, ...]:
+def generate(settings: Settings, seed: int, layout: Layout | None = None) -> tuple[Slot, ...]:
     vehicles, slots = int(settings.vehicles), int(settings.slots)
     require_sizes(vehicles, int(settings.stations), int(settings.subchannels), slots)
-    network = _network(settings, seed)
-    position_m = _drive(settings, seed, network.station_position_m)
+    layout = layout or Layout.grid(int(settings.stations), 2 * settings.cell_radius_m)
+    network = _network(settings, seed, layout)
+    if layout.traffic:
+        position_m = _follow(layout.traffic)
+    else:
+        position_m = _drive(settings, seed, network.station_position_m)
     distance_m = np.linalg.norm(position_m[:, :, None] - network.station_position_m, axis=-1)
     gain = np.repeat(path_gain(distance_m)[..., None], network.subchannels, axis=-1)
     if settings.fading:  # Rayleigh: the power is exponential
@@ -44,13 +54,15 @@ def generate(settings: Settings, seed: int) -> tuple[Slot, ...]:
     data_bits = spread(settings, "data_bits", size).round()
     cycles_per_bit = spread(settings, "cycles_per_bit", density)
     deadline_s = spread(settings, "deadline_s", deadline)
+    absent = np.isnan(position_m[..., 0])
+    gain[absent] = data_bits[absent.T] = 0
     return tuple(
         Slot(network, data_bits[t], cycles_per_bit[t], deadline_s[t], gain[:, t], position_m[:, t])
         for t in range(slots)
     )
 
 
-def _network(settings: Settings, seed: int) -> Network:
+def _network(settings: Settings, seed: int, layout: Layout) -> Network:
     stations, vehicles = int(settings.stations), int(settings.vehicles)
     station_cpu, cache = uniforms(seed, "stations", stations, 2).T
     vehicle_cpu, power, coeff = uniforms(seed, "vehicles", vehicles, 3).T
@@ -62,13 +74,20 @@ def _network(settings: Settings, seed: int) -> Network:
         backhaul_bps=settings.backhaul_bps,
         station_cpu_hz=spread(settings, "station_cpu_hz", station_cpu),
         cache_bits=spread(settings, "cache_bits", cache).round(),
-        station_position_m=site_grid(stations, 2 * settings.cell_radius_m),
-        station_ids=(None,) * stations,
+        station_position_m=layout.station_position_m,
+        station_ids=layout.station_ids,
         vehicle_cpu_hz=spread(settings, "vehicle_cpu_hz", vehicle_cpu),
         tx_power_w=spread(settings, "tx_power_w", power),
         energy_coeff=spread(settings, "energy_coeff", coeff),
-        vehicle_ids=(None,) * vehicles,
+        vehicle_ids=layout.traffic.vehicle_ids if layout.traffic else (None,) * vehicles,
     )
+
+
+def _follow(traffic: Traffic) -> Floats:
+    """(M, slots, 2), with NaN where a vehicle is absent."""
+    position_m = np.full((len(traffic.vehicle_ids), traffic.slots, 2), np.nan)
+    position_m[traffic.vehicle, traffic.slot] = traffic.position_m
+    return position_m
 
 
 def _drive(settings: Settings, seed: int, station_position_m: Floats) -> Floats:

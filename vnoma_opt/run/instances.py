@@ -1,15 +1,22 @@
 """The registered problems, and reading, writing and generating their instances."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from vnoma_opt.core.errors import InputError, located, unknown
 from vnoma_opt.core.fields import FORMAT, present, require_known_format, require_seed, validate
 from vnoma_opt.core.files import PathLike, read_json, write_json
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.problem import Problem
+from vnoma_opt.core.solver import Progress, silent
 from vnoma_opt.edge_cloud.problem import PROBLEM as EDGE_CLOUD
 from vnoma_opt.noma.problem import PROBLEM as NOMA
+
+if TYPE_CHECKING:
+    from vnoma_opt.run.roads import RoadImport
 
 _REGISTERED: tuple[Problem[Any, Any], ...] = (NOMA, EDGE_CLOUD)
 PROBLEMS = {problem.name: problem for problem in _REGISTERED}
@@ -59,14 +66,52 @@ def to_document(instance: Instance[Any]) -> dict[str, Any]:
 
 def save(instance: Instance[Any], path: PathLike) -> None:
     """Write an instance file, gzipped if the name ends in `.gz`."""
-    write_json(path, to_document(instance))
+    # One slot at a time: as Python objects, a long horizon takes five times its size as JSON.
+    write = PROBLEMS[instance.problem].write_slots
+    slots = [
+        msgspec.Raw(msgspec.json.encode(write((slot,))["slots"][0])) for slot in instance.slots
+    ]
+    write_json(path, to_document(replace(instance, slots=instance.slots[:1])) | {"slots": slots})
 
 
-def generate(problem: str, *, seed: int = 0, **settings: Any) -> Instance[Any]:
-    """Draw an instance. `settings` include `vehicles` and `slots`; a pair is a uniform range."""
+def generate(
+    problem: str,
+    *,
+    seed: int = 0,
+    trace: PathLike | None = None,
+    sites: PathLike | None = None,
+    **settings: Any,
+) -> Instance[Any]:
+    """Draw an instance. `settings` include `vehicles` and `slots`; a pair is a uniform range.
+
+    With a `trace` or `sites`, this is the instance of `import_roads`.
+    """
+    if trace is not None or sites is not None:
+        return import_roads(problem, seed=seed, trace=trace, sites=sites, **settings).instance
     chosen = problem_named(problem)
     checked: Any = validate(settings, chosen.settings, "setting")
     slots = chosen.generate(checked, require_seed(seed))
     name = f"{chosen.name}-{checked.vehicles:.0f}-seed-{seed}"
     recipe = "".join(f", {key}={value}" for key, value in settings.items())
     return Instance(chosen.name, slots, name, f"Generated with seed={seed}{recipe}")
+
+
+def import_roads(
+    problem: str,
+    *,
+    seed: int = 0,
+    trace: PathLike | None = None,
+    sites: PathLike | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> "RoadImport":
+    """An instance on a vehicle trace, a list of sites or both, with a summary and a map.
+
+    `settings` are the generator's, and the import's: `stations`, `start`, `slot_seconds`,
+    `max_gap_s`, `max_distance_m`, `coordinates`, `time_format`, `columns` and `site_columns`.
+    """
+    from vnoma_opt.run.roads import on_roads
+
+    if trace is None and sites is None:
+        raise InputError("give a trace, a list of sites or both")
+    return on_roads(problem_named(problem), trace, sites, require_seed(seed), settings, progress)

@@ -1,21 +1,49 @@
-"""Make an instance from a seed."""
+"""Make an instance from a seed, or on real roads."""
 
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 import vnoma_opt
 from vnoma_opt.cli import arguments
-from vnoma_opt.cli.output import counted
+from vnoma_opt.cli.output import counted, print_table, showing_progress
 from vnoma_opt.core.files import require_writable
-from vnoma_opt.run.instances import PROBLEMS
+from vnoma_opt.core.instance import Instance
+from vnoma_opt.run.instances import PROBLEMS, import_roads, problem_named
+
+# Each flag's setting, its value and its help.
+_TRACE_FLAGS = {
+    "--start": ("start", "TIME", "seconds, HH:MM:SS or a date (default: the first vehicle's)"),
+    "--max-gap": ("max_gap_s", "S", "interpolate across no longer a gap between two fixes"),
+    "--max-distance": ("max_distance_m", "M", "a vehicle further from every station is absent"),
+    "--time-format": ("time_format", "FORMAT", "s, ms, min, h, days or a strptime pattern"),
+    "--columns": ("columns", "ROLE=COLUMN,...", "for id, time, date, lat, lon, x or y"),
+}
+_RESERVED = {"seed", "problem", "trace", "sites", "progress"}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("problem", metavar="|".join(PROBLEMS))
-    parser.add_argument("--vehicles", type=int, metavar="N")
+    parser.add_argument("--vehicles", type=int, metavar="N", help="of a trace: the longest present")
     parser.add_argument("--slots", type=int, metavar="T")
+    parser.add_argument("--stations", type=int, metavar="N", help="of --sites: the best placed")
     arguments.add_seed(parser)
     arguments.add_set(parser, "a generator setting; LOW,HIGH is a uniform range")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help=".json or .json.gz")
+    roads = parser.add_argument_group("real roads")
+    roads.add_argument("--trace", metavar="FILE", help="SUMO floating-car data, or a GPS table")
+    roads.add_argument("--sites", metavar="FILE", help="a table of base stations")
+    roads.add_argument("--map", metavar="FILE", help="draw what was imported: .png, .svg or .pdf")
+    roads.add_argument("--slot-seconds", type=float, metavar="S", help="default: the trace's step")
+    for flag, (key, value, meaning) in _TRACE_FLAGS.items():
+        kind = float if key.startswith("max_") else str
+        roads.add_argument(flag, dest=key, type=kind, metavar=value, help=meaning)
+    roads.add_argument("--site-columns", metavar="ROLE=COLUMN,...", help="for id, lat, lon, x or y")
+    roads.add_argument(
+        "--coordinates",
+        type=lambda text: text.lower().replace("meters", "metres"),
+        choices=("metres", "degrees"),
+        help="what x and y are, where the values do not show it",
+    )
     parser.epilog = " ".join(
         f"Settings of {name}: {', '.join(problem.settings.__struct_fields__)}."
         for name, problem in PROBLEMS.items()
@@ -23,12 +51,63 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> int:
-    require_writable(given.output)
-    sizes = [f"{key}={n}" for key in ("vehicles", "slots") if (n := vars(given)[key]) is not None]
-    settings = arguments.settings(sizes + given.set)
-    if reserved := settings.keys() & {"seed", "problem"}:
-        raise vnoma_opt.InputError(f"--set {reserved.pop()}: is an argument, not a setting")
-    instance = vnoma_opt.generate(given.problem, seed=given.seed, **settings)
-    vnoma_opt.save(instance, given.output)
+    inputs = tuple(path for path in (given.trace, given.sites) if path is not None)
+    require_writable(given.output, inputs)
+    for flag, (key, _, _) in _TRACE_FLAGS.items():
+        if vars(given)[key] is not None and given.trace is None:
+            raise vnoma_opt.InputError(f"{flag}: needs --trace")
+    if inputs:
+        instance = _import(given, inputs)
+    elif given.map or given.coordinates or given.site_columns:
+        raise vnoma_opt.InputError(
+            "--map, --coordinates and --site-columns need --trace or --sites"
+        )
+    else:
+        instance = vnoma_opt.generate(given.problem, seed=given.seed, **_settings(given))
+        vnoma_opt.save(instance, given.output)
     print(f"wrote {given.output}: {instance.name}, {counted(len(instance.slots), 'slot')}")
     return 0
+
+
+def _import(given: Namespace, inputs: tuple[str, ...]) -> Instance[Any]:
+    if given.map:
+        from vnoma_opt.roads.map import require_map_name
+
+        require_map_name(given.map)
+        require_writable(given.map, (*inputs, given.output))
+    files = {"trace": given.trace, "sites": given.sites}
+    with showing_progress() as progress:
+        imported = import_roads(
+            given.problem, seed=given.seed, progress=progress, **files, **_settings(given)
+        )
+    vnoma_opt.save(imported.instance, given.output)
+    print_table(imported.summary)
+    if given.map:
+        imported.draw_map(given.map)
+        print(f"wrote {given.map}")
+    return imported.instance
+
+
+def _settings(given: Namespace) -> dict[str, Any]:
+    keys = ["vehicles", "slots", "stations", "slot_seconds", "coordinates", "site_columns"]
+    keys += [key for key, _, _ in _TRACE_FLAGS.values()]
+    flags = {key: value for key in keys if (value := vars(given)[key]) is not None}
+    if "stations" in flags:
+        flags[problem_named(given.problem).settings.station_count] = flags.pop("stations")
+    for key in flags.keys() & {"columns", "site_columns"}:
+        flags[key] = _columns(flags[key])
+    settings = arguments.settings(given.set)
+    for key in settings.keys() & (_RESERVED | flags.keys()):
+        why = "is an argument, not a setting" if key in _RESERVED else "is given twice"
+        raise vnoma_opt.InputError(f"--set {key}: {why}")
+    return flags | settings
+
+
+def _columns(text: str) -> dict[str, str | int | None]:
+    pairs = [[part.strip() for part in pair.split("=", 1)] for pair in text.split(",")]
+    if any(len(pair) != 2 for pair in pairs):
+        raise vnoma_opt.InputError(f"{text}: expected ROLE=COLUMN pairs, such as id=plate,lat=3")
+    return {
+        role.lower(): int(name) if name.isdecimal() else None if name == "null" else name
+        for role, name in pairs
+    }

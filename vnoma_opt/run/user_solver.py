@@ -48,7 +48,7 @@ class UserSolver:
 
     @classmethod
     def from_function(cls, solve: Function, train: Function | None = None) -> "UserSolver":
-        name = getattr(getattr(solve, "func", solve), "__name__", type(solve).__name__)
+        name = name_of(solve)
         code = pack({"solve": solve, "train": train}, f"solver {name}", solve, train)
         return cls(name, code, train is not None, frozenset(named(solve, _OPTIONAL)))
 
@@ -85,6 +85,10 @@ def pack(value: Any, what: str, *functions: Function | None) -> bytes:
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+def name_of(function: Function) -> str:
+    return getattr(getattr(function, "func", function), "__name__", type(function).__name__)
 
 
 def named(function: Function, names: Iterable[str]) -> list[str]:

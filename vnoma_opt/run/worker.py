@@ -43,7 +43,7 @@ class CallFailed(Exception):
 
 
 class Worker:
-    """Any failure of a call ends the worker, so that no broken state reaches another call."""
+    """It outlives a call that raises, and is closed after any worse failure."""
 
     def __init__(self, *, echo: bool = False) -> None:
         """With `echo`, what the worker prints is passed on to standard error."""
@@ -98,7 +98,8 @@ class Worker:
             elif kind == "progress":
                 progress(*value)
             else:
-                self.close()
+                if kind not in ("raised", "refused"):
+                    self.close()
                 raise self._failure(kind, value)
 
     def close(self) -> None:

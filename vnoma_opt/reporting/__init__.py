@@ -1,0 +1,1 @@
+"""The report of a study: one offline page, with CSV, LaTeX tables and vector figures beside it."""

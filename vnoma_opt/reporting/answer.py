@@ -1,0 +1,137 @@
+"""The opening of a report: who is how far from the optimum, and how often feasible."""
+
+from itertools import pairwise
+from operator import attrgetter
+from statistics import median
+
+from vnoma_opt.reporting.blocks import Section, Table
+from vnoma_opt.reporting.part import Part, Value, average
+from vnoma_opt.reporting.text import BLANK, count_of, interval, number, percent, seconds, value_of
+from vnoma_opt.study.rows import Row
+from vnoma_opt.study.statistics import estimate, interquartile_mean, paired_difference, samples
+
+GAP: Value = attrgetter("gap")
+SAVING: Value = attrgetter("saving_share")
+
+
+def standings(part: Part) -> Table:
+    unproven = not all(row.optimum_proven for row in part.rows)
+    lines = []
+    for solver, rows in part.by_solver.items():
+        gap = part.mean(solver, GAP)
+        line = {
+            "Solver": solver + (" †" if any(row.flags for row in rows) else ""),
+            "Gap": percent(value_of(gap)),
+            "95% interval": interval(gap),
+            "Feasible runs": f"{sum(row.feasible for row in rows):,} of {len(rows):,}",
+        }
+        if unproven:
+            line["Gap to best known"] = percent(average(row.gap_to_best_known for row in rows))
+        if any(row.saving_share is not None for row in part.rows):
+            line["Share of saving"] = percent(average(map(SAVING, rows)))
+        ratios = (row.cost_over_bound for row in part.comparable.by_solver.get(solver, ()))
+        lines.append(line | {"Cost / bound": number(average(ratios)), "Time": _time(rows)})
+    return Table("gaps", "Mean gap to the optimum. A failed run counts as 100%.", lines)
+
+
+def answer(part: Part) -> Section:
+    runs = count_of(len(part.references), f"{part.problem} instance")
+    proven = sum(each.proven for each in part.references)
+    lead = f"{_nearest(part)} The optimum is proven on {proven:,} of {runs}."
+    warnings = [
+        f"† {solver}: {flag} in {count:,} of {count_of(len(rows), 'run')}."
+        for solver, rows in part.by_solver.items()
+        for flag in sorted({flag for row in rows for flag in row.flags.split("; ") if flag})
+        if (count := sum(flag in row.flags for row in rows))
+    ]
+    if proven < len(part.references):
+        warnings.append(
+            "Where the optimum is unproven, the gap is to the stronger of the exact solve's and "
+            "CVXPY's bounds. The true gap lies between it and the gap to the best known solution."
+        )
+    if hopeless := sum(each.verdict.status == "infeasible" for each in part.references):
+        warnings.append(
+            f"{count_of(hopeless, 'instance')} provably cannot be solved. Every solver fails there."
+        )
+    note = (
+        "Gap = (cost − bound) / cost. The optimum knows each slot whole, so it also bounds any "
+        "policy that knows less. Intervals are bootstrapped over instances and seeds. Time is the "
+        "median of a run, without training."
+    )
+    if any(row.saving_share is not None for row in part.rows):
+        note += " Share of saving = (all local − cost) / (all local − bound), and 0 if a run fails."
+    return Section("Distance from the optimum", lead, warnings, [standings(part)], note=note)
+
+
+def details(part: Part) -> Section:
+    common, lines = part.comparable, []
+    for solver, rows in part.by_solver.items():
+        middle = estimate(samples(rows, GAP), interquartile_mean)
+        shared = common.by_solver.get(solver, ())
+        lines.append(
+            {
+                "Solver": solver,
+                "Interquartile mean gap": percent(value_of(middle)),
+                "95% interval": interval(middle),
+                "Cost (J)": number(average(row.objective for row in shared), 4),
+                "Mean delay (s)": number(average(row.mean_delay_s for row in shared)),
+                "Reward": number(average(row.reward for row in rows)),
+                "Feasible slots": percent(average(row.feasible_slot_share for row in rows)),
+                "Repaired slots": percent(average(row.repaired_slot_share for row in rows)),
+                "Deadline misses": f"{sum(row.deadline_misses or 0 for row in rows):,}",
+            }
+        )
+    caption = (
+        f"Cost, cost / bound and delay are compared over the {len(common.references):,} of "
+        f"{count_of(len(part.references), 'instance')} that every solver with a figure got "
+        "feasible. The reward is the paper's, a slot, for the decision before repair."
+    )
+    tables = [Table("scores", caption, lines)]
+    if len(part.by_solver) > 1:
+        tables.append(_differences(part))
+    return Section("Scores in detail", tables=tables)
+
+
+def _differences(part: Part) -> Table:
+    ranked = list(part.by_solver)
+    pairs = dict.fromkeys([*pairwise(ranked), *((ranked[0], other) for other in ranked[2:])])
+    lines = []
+    for ahead, behind in sorted(pairs, key=lambda pair: ranked.index(pair[1])):
+        difference = paired_difference(part.by_solver[behind], part.by_solver[ahead], GAP)
+        clear = difference and difference.low is not None and difference.low > 0
+        lines.append(
+            {
+                "Solver": behind,
+                "Behind": ahead,
+                "Extra gap": percent(value_of(difference)),
+                "95% interval": interval(difference),
+                "Clear of zero": "yes" if clear else "no",
+            }
+        )
+    caption = "Differences in gap from the next better solver and the best, paired by run."
+    return Table("differences", caption, lines, 2)
+
+
+def _nearest(part: Part) -> str:
+    gaps = {solver: average(map(GAP, rows)) for solver, rows in part.by_solver.items()}
+    if not any(row.feasible for row in part.rows):
+        return "No solver gave a feasible answer."
+    inexact = [s for s, rows in part.by_solver.items() if any(r.status != "optimal" for r in rows)]
+    sentences = []
+    if optimal := [solver for solver in gaps if solver not in inexact]:
+        sentences.append(f"Optimal on every run: {', '.join(optimal)}.")
+    if inexact:
+        rows = part.by_solver[inexact[0]]
+        rank = "" if len(gaps) == 1 else "next best, " if optimal else "nearest, "
+        sentences.append(
+            f"{inexact[0]} is {rank}{percent(gaps[inexact[0]])} from the optimum, and feasible in "
+            f"{sum(row.feasible for row in rows):,} of {count_of(len(rows), 'run')}."
+        )
+    return " ".join(sentences)
+
+
+def _time(rows: list[Row]) -> str:
+    times = [row.seconds for row in rows if row.seconds is not None]
+    if not times:
+        return BLANK
+    return seconds(median(times)) + (" (self-reported)" if rows[0].seconds_self_reported else "")

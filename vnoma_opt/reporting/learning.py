@@ -1,0 +1,109 @@
+"""Learning curves, training budgets, and whether each curve has levelled off."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.ticker import EngFormatter
+
+from vnoma_opt.reporting import canvas
+from vnoma_opt.reporting.blocks import Picture, Section, Table
+from vnoma_opt.reporting.optimum import point_name
+from vnoma_opt.reporting.part import Part, average, grouped
+from vnoma_opt.reporting.text import BLANK, number, percent, seconds
+from vnoma_opt.study.data import file_stem
+from vnoma_opt.study.records import Curve
+from vnoma_opt.study.rows import Row
+
+LEVEL_WITHIN = 0.02
+
+_POINTS_DRAWN = 12
+_LABELS = {"validation_cost": "Validation cost (J a slot)", "reward": "Training reward"}
+
+
+def learning(
+    part: Part, order: Mapping[str, int], named_sets: Mapping[str, Sequence[str]]
+) -> Section | None:
+    trained = [row for row in part.rows if row.training and not row.training.failure]
+    points = {
+        name: grouped(rows, lambda row: row.solver)
+        for name, rows in grouped(trained, point_name).items()
+    }
+    if not points:
+        return None
+    pictures = []
+    for name, solvers in list(points.items())[:_POINTS_DRAWN]:
+        for title, labels in (named_sets or {"": list(solvers)}).items():
+            chosen = {
+                s: rows[0] for s, rows in solvers.items() if s in labels and curves_of(rows[0])
+            }
+            heading = ", ".join(filter(None, (title, name)))
+            for measure in list(_LABELS)[: 2 if len(points) == 1 else 1] if chosen else ():
+                pictures.append(_draw(chosen, measure, heading, order))
+    lines = [
+        {"Solver": solver} | ({"Sweep point": name} if name else {}) | _budget(rows)
+        for name, solvers in points.items()
+        for solver, rows in solvers.items()
+    ]
+    caption = (
+        "Training, a seed. A curve has levelled off if its mean validation cost in the last "
+        f"quarter is within {LEVEL_WITHIN:.0%} of that in the quarter before."
+    )
+    note = (
+        "Lines are means over seeds, and bands span the seeds. Learners train on one set of "
+        "instances, pick their checkpoint on a second, and are scored on a third."
+    )
+    table = Table("training", caption, lines, 2 if part.axes else 1)
+    return Section("Learning", tables=[table], pictures=pictures, note=note, pictures_first=True)
+
+
+def curves_of(row: Row) -> list[Curve]:
+    return row.training.curves if row.training else []
+
+
+def late_change(curves: Sequence[Curve]) -> float | None:
+    """The relative change in validation cost from the third quarter of training to the last."""
+    cost = np.mean([curve.validation_cost for curve in curves], axis=0) if curves else np.empty(0)
+    quarter = len(cost) // 4
+    if not quarter or not np.isfinite(cost[-2 * quarter :]).all():
+        return None
+    before = cost[-2 * quarter : -quarter].mean()
+    return float(cost[-quarter:].mean() / before - 1) if before else 0.0
+
+
+def _budget(rows: list[Row]) -> dict[str, str]:
+    change = late_change(curves_of(rows[0]))
+    verdict = "cannot be told"
+    if change is not None:
+        moving = "no, still falling" if change < 0 else "no, rising"
+        verdict = "yes" if abs(change) <= LEVEL_WITHIN else moving
+    return {
+        "Steps": number(rows[0].train_steps),
+        "Training time": seconds(average(row.train_seconds for row in rows)),
+        "Last quarter": BLANK if change is None else percent(change),
+        "Levelled off": verdict,
+    }
+
+
+def _draw(solvers: dict[str, Row], measure: str, heading: str, order: Mapping[str, int]) -> Picture:
+    axes = canvas.new_axes("Training steps", _LABELS[measure])
+    legend, drawn = [], []
+    for solver, row in solvers.items():
+        steps = curves_of(row)[0].steps
+        values = np.array([getattr(curve, measure) for curve in curves_of(row)])
+        values[~np.isfinite(values)] = np.nan
+        look, mean = canvas.look(order[solver]), values.mean(axis=0)
+        legend.append(
+            (axes.plot(steps, mean, **look, markevery=max(1, len(steps) // 6))[0], solver)
+        )
+        low, high = values.min(axis=0), values.max(axis=0)
+        axes.fill_between(steps, low, high, color=look["color"], alpha=0.14, linewidth=0)
+        drawn += mean[np.isfinite(mean)].tolist()
+    bound = row.training.validation_bound if row.training else None
+    if measure == "validation_cost" and bound is not None:
+        legend.append((axes.axhline(bound, color="black", linewidth=2.2), "optimum"))
+        canvas.log_if_wide(axes, "y", [*drawn, bound])
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    name = file_stem(f"learning {heading} {measure.rpartition('_')[2]}".replace("+", "").lower())
+    return canvas.picture(
+        axes, name, ": ".join(filter(None, (heading, _LABELS[measure]))) + ".", legend
+    )

@@ -1,0 +1,204 @@
+"""A study's instances: to test on, and others to train and to validate on."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from vnoma_opt.core.errors import InputError, located, unknown
+from vnoma_opt.core.fields import validate
+from vnoma_opt.core.instance import Instance
+from vnoma_opt.core.limits import require_size
+from vnoma_opt.run.instances import PROBLEMS, generate, load, problem_named
+from vnoma_opt.run.snapshot import digest
+from vnoma_opt.study.study_file import (
+    SEEDS_APART,
+    Files,
+    Generated,
+    as_list,
+    checked,
+    matching,
+    table,
+)
+
+MAX_RUNS = 1_000_000
+Instances = tuple[Instance[Any], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """One value of each sweep axis. What learners get there is made only if one asks."""
+
+    problem: str
+    values: dict[str, Any]
+    make_training: Callable[[], Instances]
+    make_validation: Callable[[], Instances]
+
+    @cached_property
+    def training(self) -> Instances:
+        return self.make_training()
+
+    @cached_property
+    def validation(self) -> Instances:
+        return self.make_validation()
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(*(list(map(content_digest, x)) for x in (self.training, self.validation)))
+
+    @cached_property
+    def slot_digests(self) -> set[str]:
+        return {each for x in self.training + self.validation for each in slot_digests(x)}
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A test instance."""
+
+    name: str
+    file_stem: str
+    instance: Instance[Any]
+    point: Point
+    draw: int
+    """Cases of one draw share their random streams, so intervals treat them as one."""
+
+    @cached_property
+    def digest(self) -> str:
+        return content_digest(self.instance)
+
+    @cached_property
+    def slot_digests(self) -> set[str]:
+        return slot_digests(self.instance)
+
+
+def slot_digests(instance: Instance[Any]) -> set[str]:
+    write = PROBLEMS[instance.problem].write_slots
+    return {digest(write((slot,))) for slot in instance.slots}
+
+
+def content_digest(instance: Instance[Any]) -> str:
+    """Renaming an instance, or saving it another way, does not change this."""
+    return digest(instance.problem, PROBLEMS[instance.problem].write_slots(instance.slots))
+
+
+def cases(instances: Mapping[str, Any], sweep: Mapping[str, Any], folder: Path) -> list[Case]:
+    with located("instances: "):
+        given = table(instances)
+        if "files" in given and not sweep:
+            return _from_files(checked(given, Files), folder)
+        if not given.keys() & {"problem", "files"}:
+            raise InputError("needs `problem`, to generate instances, or `files`")
+    if "files" in given:
+        raise InputError("sweep: varies generator settings, so it cannot go with instances.files")
+    return _generated(given, sweep)
+
+
+def _generated(given: dict[str, Any], sweep: Mapping[str, Any]) -> list[Case]:
+    own = Generated.__struct_fields__
+    with located("instances: "):
+        recipe = checked({key: given[key] for key in own if key in given}, Generated)
+        with located("problem: "):
+            problem = problem_named(recipe.problem)
+        settings = {key: value for key, value in given.items() if key not in own}
+        known = (*own, *problem.settings.__struct_fields__)
+        for key in settings.keys() - set(known):
+            raise InputError(unknown("key", key, known))
+        validate(settings, problem.settings, "setting")
+    with located("sweep: "):
+        axes = {axis: as_list(values) for axis, values in table(sweep).items()}
+        size = int(recipe.count)
+        for axis, steps in axes.items():
+            for value in steps:
+                validate({axis: value}, problem.settings, "setting")
+            if not steps or any(steps.count(value) > 1 for value in steps):
+                raise InputError(f"{axis}: expected one or more different values, got {steps}")
+            size *= len(steps)
+        require_size("test instances", size, MAX_RUNS)
+
+    def draw(values: dict[str, Any], part: int, count: float) -> Instances:
+        first = int(recipe.seed) + part * SEEDS_APART
+        with located(f"instances{''.join(f', {axis} = {v}' for axis, v in values.items())}: "):
+            seeds = range(first, first + int(count))
+            return tuple(generate(problem.name, seed=seed, **settings | values) for seed in seeds)
+
+    found = []
+    for combination in product(*axes.values()):
+        values = dict(zip(axes, combination, strict=True))
+        training = partial(draw, values, 1, recipe.train_count)
+        point = Point(
+            problem.name, values, training, partial(draw, values, 2, recipe.validation_count)
+        )
+        tag = "".join(f"-{axis}-{shown(value).replace('+', '')}" for axis, value in values.items())
+        for index, instance in enumerate(draw(values, 0, recipe.count)):
+            name = f"{problem.name}{tag}-seed-{int(recipe.seed) + index}"
+            found.append((name, name, instance, point, index))
+    return _with_distinct_names(found)
+
+
+def _from_files(files: Files, folder: Path) -> list[Case]:
+    tests, training, validation = (
+        list(_load_all(getattr(files, key), folder, key)) for key in Files.__struct_fields__
+    )
+    if not tests:
+        raise InputError("files: names no instance")
+
+    def of(problem: str, loaded: list[tuple[str, Instance[Any]]]) -> Instances:
+        return tuple(instance for _, instance in loaded if instance.problem == problem)
+
+    points = {
+        name: Point(name, {}, partial(of, name, training), partial(of, name, validation))
+        for name in PROBLEMS
+    }
+    return _with_distinct_names(
+        (instance.name or stem, stem, instance, points[instance.problem], index)
+        for index, (stem, instance) in enumerate(tests)
+    )
+
+
+def _load_all(sources: Any, folder: Path, key: str) -> Iterable[tuple[str, Instance[Any]]]:
+    seen = set()
+    for source in as_list(sources):
+        if isinstance(source, Instance):
+            yield source.name or source.problem, source
+            continue
+        for path in matching(folder, source, key):
+            if path.resolve() not in seen:
+                seen.add(path.resolve())
+                maybe_in_suite = not path.exists() and str(source) == path.name
+                with located(f"{key}: "):
+                    instance = load(source if maybe_in_suite else path)
+                yield re.sub(r"(?i)\.json(\.gz)?$", "", path.name), instance
+
+
+def _with_distinct_names(found: Iterable[tuple[str, str, Instance[Any], Point, int]]) -> list[Case]:
+    names, stems = Distinct(), Distinct()
+    return [
+        Case(names(name), stems(file_stem(stem)), instance, point, draw)
+        for name, stem, instance, point, draw in found
+    ]
+
+
+class Distinct:
+    """Numbers a name that has been seen before, in any letter case."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, int] = {}
+
+    def __call__(self, name: str) -> str:
+        count = self._counts[name.lower()] = self._counts.get(name.lower(), 0) + 1
+        return name if count == 1 else self(f"{name}-{count}")
+
+
+def file_stem(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", name).strip(".-")[:120] or "unnamed"
+
+
+def shown(value: Any) -> str:
+    """A sweep value, in names and tables."""
+    if isinstance(value, list):
+        return "-".join(map(shown, value))
+    is_short = isinstance(value, float) and float(f"{value:g}") == value
+    return f"{value:g}" if is_short else str(value)

@@ -1,0 +1,141 @@
+"""A checked study, and every run and training that it consists of, each under its key."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from vnoma_opt.core.anatomy import anatomy_of
+from vnoma_opt.core.errors import InputError, located, unknown
+from vnoma_opt.core.fields import require_known_format
+from vnoma_opt.core.limits import require_size
+from vnoma_opt.run.catalogue import solver_named
+from vnoma_opt.run.instances import PROBLEMS
+from vnoma_opt.run.runner import reference_gap
+from vnoma_opt.run.snapshot import digest
+from vnoma_opt.study import data
+from vnoma_opt.study.entrants import Entrant, entrant
+from vnoma_opt.study.jobs import RunJob
+from vnoma_opt.study.learning import Lesson
+from vnoma_opt.study.machine import toolkit_version
+from vnoma_opt.study.methods import BuiltIn, Method, Own, Relaxation
+from vnoma_opt.study.records import CaseInfo, Manifest, PlannedRun
+from vnoma_opt.study.study_file import StudyFile, checked, table
+
+
+@dataclass
+class Plan:
+    study: StudyFile
+    cases: list[data.Case]
+    entrants: list[Entrant]
+    runs: list[PlannedRun] = field(default_factory=list)
+    jobs: dict[str, RunJob] = field(default_factory=dict)
+    """By key, so that what several rows share is run once."""
+    trainings: dict[str, tuple[BuiltIn | Own, Lesson]] = field(default_factory=dict)
+    manifest: Manifest = field(init=False)
+
+    def __post_init__(self) -> None:
+        cases = [self._add_references(case) for case in self.cases]
+        for index, each in enumerate(self.entrants):
+            with located(f"solvers.{each.info.label}: "):
+                self._add_runs(index, each)
+        self.manifest = Manifest(
+            title=self.study.title,
+            description=self.study.description,
+            seeds=int(self.study.seeds),
+            gap=self.study.gap,
+            reference_time_limit_s=self.study.reference_time_limit_s,
+            data=self._describe_data(),
+            curves=self.study.curves,
+            cases=cases,
+            solvers=[each.info for each in self.entrants],
+            runs=self.runs,
+        )
+
+    def require_solution_folders(self) -> None:
+        """Not needed for a dry run, which comes before the outside tool's work."""
+        for each in self.entrants:
+            for path in each.methods.values():
+                if isinstance(path, Path) and not path.is_dir():
+                    raise InputError(f"solvers.{each.info.label}: solutions: {path} is no folder")
+
+    def _add_job(self, method: Method, case: data.Case, seed: int = 0, training: str = "") -> str:
+        key = digest(toolkit_version(), method.digest, case.digest, seed, training)
+        self.jobs.setdefault(key, RunJob(key, method, case.instance, seed))
+        return key
+
+    def _add_references(self, case: data.Case) -> CaseInfo:
+        problem, limit = case.instance.problem, self.study.reference_time_limit_s
+        anatomy = anatomy_of(problem)
+
+        def add(name: str, gap: float) -> str:
+            options = solver_named(problem, name).options()
+            return self._add_job(BuiltIn(name, options, limit, gap), case)
+
+        tasks, sites = anatomy.positions(case.instance.slots[0])
+        baseline = PROBLEMS[problem].baseline if anatomy.baseline_does_nothing else None
+        return CaseInfo(
+            name=case.name,
+            problem=problem,
+            point=case.point.values,
+            draw=case.draw,
+            slots=len(case.instance.slots),
+            exact=add("exact", reference_gap(self.study.gap)),
+            relaxation=self._add_job(Relaxation(limit), case),
+            baseline=baseline and add(baseline, self.study.gap),
+            task_position_m=tasks.tolist(),
+            site_position_m=sites.tolist(),
+        )
+
+    def _add_runs(self, solver: int, each: Entrant) -> None:
+        for index, case in enumerate(self.cases):
+            if case.instance.problem not in each.methods:
+                continue
+            for seed in range(int(self.study.seeds)):
+                method, training, seen = each.method(case, seed), None, False
+                if each.info.train_steps and isinstance(method, BuiltIn | Own):
+                    training = self._add_training(method, case.point, seed, each.info.train_steps)
+                    seen = bool(case.slot_digests & case.point.slot_digests)
+                key = self._add_job(method, case, seed, training or "")
+                self.runs.append(PlannedRun(index, solver, seed, key, training, seen))
+
+    def _add_training(
+        self, learner: BuiltIn | Own, point: data.Point, seed: int, steps: int
+    ) -> str:
+        """A built-in learner trains all its seeds in one batch."""
+        if not point.training:
+            raise InputError(
+                f"needs a `policy`, or {point.problem} instances.train_files to learn from"
+            )
+        is_built_in = isinstance(learner, BuiltIn)
+        seeds = tuple(range(int(self.study.seeds))) if is_built_in else (seed,)
+        code = learner.name if isinstance(learner, BuiltIn) else learner.solver.digest
+        key = digest(toolkit_version(), "train", code, learner.options, point.digest, seeds, steps)
+        limit = self.study.train_time_limit_s
+        self.trainings[key] = learner, Lesson(point.training, point.validation, seeds, steps, limit)
+        return key
+
+    def _describe_data(self) -> str:
+        given = table(self.study.instances)
+        if "files" in given:
+            return ""
+        return ", ".join(f"{key} = {data.shown(value)}" for key, value in given.items())
+
+
+def plan(document: Mapping[str, Any], folder: Path) -> Plan:
+    """Everything that can be wrong with a study is refused here, before anything runs."""
+    require_known_format(table(document))
+    study = checked(document, StudyFile)
+    if not study.solvers:
+        raise InputError("solvers: names no solver; add a table such as [solvers.exact]")
+    for title, labels in study.curves.items():
+        for label in set(labels) - study.solvers.keys():
+            raise InputError(f"curves.{title}: {unknown('solver', label, study.solvers)}")
+    cases = data.cases(study.instances, study.sweep, folder)
+    require_size("runs", len(cases) * len(study.solvers) * int(study.seeds), data.MAX_RUNS)
+    problems = dict.fromkeys(case.instance.problem for case in cases)
+    entrants = []
+    for label in study.solvers:
+        with located(f"solvers.{label}: "):
+            entrants.append(entrant(label, study, problems, folder))
+    return Plan(study, cases, entrants)

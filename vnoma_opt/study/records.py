@@ -1,0 +1,126 @@
+"""What is stored. Later releases must read these, so a new field needs a default."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from vnoma_opt.run.snapshot import digest
+from vnoma_opt.run.verdict import Outcome
+
+STORE_FORMAT = 1
+
+
+class Failure(Struct, frozen=True):
+    status: Literal["crashed", "timeout", "no_solution"]
+    message: str
+    traceback: str | None = None
+
+
+class Sketch(Struct, frozen=True):
+    """The first slot's decision: each task's kind, and the site that runs it."""
+
+    kind: list[int]
+    site: list[int]
+
+
+class Measures(Struct, frozen=True, kw_only=True):
+    """Of a run that has a decision for every slot."""
+
+    deadline_misses: int
+    mean_delay_s: float
+    reward: float
+    violations: dict[str, int]
+    tasks_by_kind: list[int]
+    cost_by_kind: list[float]
+    one_action: bool
+    sketch: Sketch
+
+
+class RunRecord(Struct, frozen=True, kw_only=True):
+    """What the evaluator found. The gap is not here: it depends on the reference too."""
+
+    machine: str
+    outcomes: list[Outcome]
+    failure: Failure | None = None
+    message: str | None = None
+    seconds: float | None = None
+    repaired_slots: int = 0
+    measures: Measures | None = None
+
+
+class Curve(Struct, frozen=True):
+    """One seed's training. The cost is in joules a validation slot."""
+
+    steps: list[int]
+    validation_cost: list[float]
+    reward: list[float]
+
+
+class TrainingRecord(Struct, frozen=True, kw_only=True):
+    machine: str
+    seeds: list[int]
+    failure: Failure | None = None
+    seconds: float | None = None
+    """For all the seeds together."""
+    policies: list[str] = []
+    """The key of each seed's policy."""
+    curves: list[Curve] = []
+    validation_bound: float | None = None
+
+    def policy(self, seed: int) -> str:
+        return self.policies[self.seeds.index(seed)]
+
+
+class CaseInfo(Struct, frozen=True, kw_only=True):
+    name: str
+    problem: str
+    point: dict[str, Any]
+    draw: int
+    slots: int
+    exact: str
+    """The key of the reference solve, as the next two are of their runs."""
+    relaxation: str
+    baseline: str | None
+    task_position_m: list[list[float]]
+    site_position_m: list[list[float]]
+
+
+class SolverInfo(Struct, frozen=True, kw_only=True):
+    label: str
+    use: str
+    options: str
+    knows: str
+    repair: bool
+    time_limit_s: float
+    learned: bool = False
+    train_steps: int | None = None
+    self_reported: bool = False
+
+
+class PlannedRun(Struct, frozen=True, array_like=True):
+    case: int
+    solver: int
+    seed: int
+    key: str
+    training: str | None = None
+    seen_in_training: bool = False
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    """The study as it was last started. The report needs nothing else beside the records."""
+
+    title: str
+    description: str
+    seeds: int
+    gap: float
+    reference_time_limit_s: float
+    data: str
+    curves: dict[str, list[str]]
+    cases: list[CaseInfo]
+    solvers: list[SolverInfo]
+    runs: list[PlannedRun]
+
+
+def trained_key(run: PlannedRun, training: TrainingRecord) -> str:
+    """A trained solver's run is keyed by the very weights that it ran with."""
+    return digest(run.key, training.policy(run.seed))

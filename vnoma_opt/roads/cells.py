@@ -12,6 +12,7 @@ from vnoma_opt.core.arrays import Floats
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.roads.columns import Columns
 
+MEND = "mend it, or delete the row if it holds units, a total or a note"
 _THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
 
 
@@ -52,14 +53,10 @@ class Numbers:
         try:
             values = np.array(dotted, dtype=float)
         except ValueError:
-            values = np.array([number(cell) for cell in dotted])
+            values = np.array([number(cell.replace("−", "-")) for cell in dotted])
         for at in np.flatnonzero(~np.isfinite(values))[:1].tolist():
             grouped = re.search(r"\d[.,'\s]\d{3}[.,'\s]", cells[at])
-            fix = (
-                "save the table without thousands separators"
-                if grouped
-                else "mend it, or delete the row if it holds units, a total or a note"
-            )
+            fix = "save the table without thousands separators" if grouped else MEND
             raise block.error(at, role, f"is not a number; {fix}")
         for mark in (mark for mark in ".," if mark in text):
             at = next(n for n, cell in enumerate(cells) if mark in cell)

@@ -1,8 +1,8 @@
 """Lists of base stations, such as EUA's and OpenCelliD's."""
 
+import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, compress
 from pathlib import Path
@@ -22,6 +22,7 @@ from vnoma_opt.roads.table import Table
 
 MAX_SITES = 1_000_000
 _REACH_M = 3000.0
+_SAME_SITE_M = 5.0
 _ROLES = {"id": Role("siteid stationid rsuid bsid towerid id site station cell cellid name")}
 
 _Rows = tuple[list[str], Floats, Floats]
@@ -33,7 +34,7 @@ class Sites:
     ids: tuple[str | None, ...]
     plane: Plane
     rows: int
-    left_out: Counter[str]
+    left_out: dict[str, int]
 
 
 def read_sites(path: Path, options: Options, near: tuple[Plane, Floats] | None) -> Sites:
@@ -51,40 +52,55 @@ def read_sites(path: Path, options: Options, near: tuple[Plane, Floats] | None) 
             coordinates = coordinates_of(x, y, None, named, options.coordinates)
             plane, traffic = Plane.around(coordinates, x, y), None
         reach_m = max(_REACH_M, options.max_distance_m or 0)
+        rows, ids, position_m = _within_reach(chain([first], blocks), plane, traffic, reach_m)
+    distinct = _one_a_site(position_m)
+    far = f"over {reach_m / 1000:g} km from the traffic" if near else "over 600 km from the rest"
+    left_out = {
+        f"sites {far}": rows - len(ids),
+        "further cells at the same site": len(ids) - len(distinct),
+        "sites with no position": table.without_position,
+    }
+    labels = tuple(_label(ids[n]) for n in distinct)
+    return Sites(position_m[distinct], labels, plane, rows + table.without_position, left_out)
 
-        sites: dict[tuple[int, int], tuple[str, Floats]] = {}
-        rows, used, swapped, nearest_m = 0, 0, 0, np.inf
-        for ids, x, y in chain([first], blocks):
-            away_m = _away_m(plane, traffic, x, y)
-            close = (away_m <= reach_m) & plane.holds(x, y)
-            rows, used = rows + len(ids), used + int(close.sum())
-            nearest_m = min(nearest_m, away_m.min())
-            if plane.origin and traffic:
-                mirrored = ~close & plane.holds(y, x)
-                swapped += int((_away_m(plane, traffic, y[mirrored], x[mirrored]) <= reach_m).sum())
-            position_m = plane.metres(x[close], y[close]).round(2)
-            for name, at in zip(compress(ids, close), position_m, strict=True):
-                sites.setdefault((round(at[0]), round(at[1])), (name, at))
-            require_size("sites", len(sites), MAX_SITES)
 
+def _within_reach(
+    blocks: Iterable[_Rows], plane: Plane, traffic: KDTree | None, reach_m: float
+) -> tuple[int, list[str], Floats]:
+    """The count of all rows, and the ids and positions of those that are near the traffic."""
+    kept: list[str] = []
+    parts, rows, swapped, nearest_m = [], 0, 0, np.inf
+    for ids, x, y in blocks:
+        away_m = _away_m(plane, traffic, x, y)
+        close = (away_m <= reach_m) & plane.holds(x, y)
+        kept += compress(ids, close)
+        parts.append(plane.metres(x[close], y[close]).round(2))
+        require_size("usable rows", len(kept), MAX_SITES)
+        rows, nearest_m = rows + len(ids), min(nearest_m, away_m.min())
+        if plane.origin and traffic:
+            mirrored = ~close & plane.holds(y, x)
+            swapped += int((_away_m(plane, traffic, y[mirrored], x[mirrored]) <= reach_m).sum())
     apart = f"the nearest site is {nearest_m / 1000:,.1f} km from the traffic"
-    if swapped > used:
-        found = f"{apart}, but " if np.isfinite(nearest_m) and not used else ""
+    if swapped > len(kept):
+        found = f"{apart}, but " if np.isfinite(nearest_m) and not kept else ""
         raise InputError(
             f"{SWAPPED}, here or in the trace: {found}"
             f"{swapped:,} of the sites are near the traffic if read the other way round"
         )
-    if not used:
+    if not kept:
         fault = f"{apart}, and must be within {reach_m / 1000:g} km"
         raise InputError(fault if np.isfinite(nearest_m) else "its positions are not degrees")
-    far = (
-        f"sites over {reach_m / 1000:g} km from the traffic" if near else "sites far from the rest"
-    )
-    left_out = Counter({far: rows - used, "further cells at the same site": used - len(sites)})
-    left_out["sites with no position"] = table.without_position
-    names = (unicodedata.normalize("NFC", name.strip()) or None for name, _ in sites.values())
-    position_m = np.array([at for _, at in sites.values()])
-    return Sites(position_m, tuple(names), plane, rows + table.without_position, left_out)
+    return rows, kept, np.concatenate(parts)
+
+
+def _one_a_site(position_m: Floats) -> list[int]:
+    """The first row of each mast: lists have one for each cell, at nearly the same position."""
+    tree, seen, firsts = KDTree(position_m), np.zeros(len(position_m), bool), []
+    for row, at in enumerate(position_m):
+        if not seen[row]:
+            firsts.append(row)
+            seen[tree.query_ball_point(at, _SAME_SITE_M)] = True
+    return firsts
 
 
 def _blocks(table: Table) -> Iterator[_Rows]:
@@ -92,6 +108,11 @@ def _blocks(table: Table) -> Iterator[_Rows]:
         if block.rows:
             ids = block.cells("id") if "id" in table.columns.index else [""] * len(block.rows)
             yield ids, table.numbers.read(block, "x"), table.numbers.read(block, "y")
+
+
+def _label(cell: str) -> str | None:
+    """A column of whole numbers that has a blank comes back from pandas as 12.0, 13.0, ..."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", unicodedata.normalize("NFC", cell.strip())) or None
 
 
 def _away_m(plane: Plane, traffic: KDTree | None, x: Floats, y: Floats) -> Floats:
@@ -109,7 +130,7 @@ def _require_same_coordinates(
     """Columns named x and y are read as the trace is, unless their values say otherwise."""
     if named is None and not could_be_degrees(x, y):
         named = "metres"
-    # Sites are never all within a few metres of each other, and seldom given to a tenth of a mm.
+    # In metres, sites are neither all a few steps apart nor given to less than a millimetre.
     fine = bool(((x != x.round(3)) | (y != y.round(3))).mean() > 0.5)
     if named is None and not options.coordinates and fine and np.ptp([x, y], axis=1).max() < 5:
         named = "degrees"

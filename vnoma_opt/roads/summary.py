@@ -38,7 +38,7 @@ def summary(roads: Roads) -> list[tuple[str, str]]:
         distance_m = layout.nearest_station(traffic.position_m)[1]
         spread = f"{np.mean(distance_m):,.0f} m on average, {distance_m.max():,.0f} m at most"
         rows.append(("nearest station", spread))
-    left_out = (trace.left_out if trace else {}) | (dict(sites.left_out) if sites else {})
+    left_out = (trace.left_out if trace else {}) | (sites.left_out if sites else {})
     rows += [("left out", f"{what}: {count:,}") for what, count in left_out.items() if count]
     return rows + [("note", note) for note in (trace.notes if trace else ())]
 

@@ -12,7 +12,7 @@ from vnoma_opt.roads.times import milliseconds
 from vnoma_opt.roads.trace import Trace
 
 _ROOT = "fcd-export"
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES = 2**18
 _TRUNCATED = f"is truncated: it ends before </{_ROOT}>. Was SUMO stopped, or is it still running?"
 
 
@@ -23,7 +23,7 @@ def is_xml(stream: Bytes) -> bool:
 def read_sumo_xml(stream: Bytes, tail: bytes, fixes: Fixes, tick: Callable[[], None]) -> Trace:
     """`tail` is the file's last bytes, if they are known before it is read."""
     trace = Trace("SUMO floating-car XML", fixes)
-    parser = expat.ParserCreate()
+    parser = expat.ParserCreate(intern=None)
     ids: list[str] = []
     times: list[int | None] = []
     xs: list[float] = []

@@ -15,8 +15,8 @@ from vnoma_opt.roads.options import ChosenColumns
 
 _SEPARATORS = ",;\t| "
 _HEADER_WITHIN = 100
-_BLOCK_ROWS = 8192
-_BLOCK_BYTES = 2**20
+_BLOCK_ROWS = 1024  # small enough to stay in the processor's cache
+_BLOCK_BYTES = 2**17
 _LIKE_ROWS = 20
 _MISSING = {"", "nan", "na", "n/a", "null"}
 _TOTALS = {"total", "totals", "sum", "grand total"}
@@ -117,7 +117,7 @@ class Table:
             fix = (
                 f"a cell that holds {self._separator!r}, such as a decimal comma, needs quotes"
                 if too_long
-                else "it is truncated, or a note to delete"
+                else f"{row[0][:40]!r} starts a truncated row, or a note to delete"
             )
             raise InputError(f"row {number}: expected {width} cells, got {len(row)}; {fix}")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from vnoma_opt.core.arrays import Ints
 from vnoma_opt.core.errors import InputError
-from vnoma_opt.roads.cells import Block, Numbers, number
+from vnoma_opt.roads.cells import MEND, Block, Numbers, number
 
 UNIT_MS = {"ms": 1, "s": 1000, "min": 60_000, "h": 3_600_000, "days": 86_400_000}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -71,7 +71,7 @@ class TimeColumn:
         known = {cell: milliseconds(cell, self._format) for cell in dict.fromkeys(cells)}
         for cell, value in known.items():
             if value is None:
-                complaint = "is not a time that can be read; mend the row, or give --time-format"
+                complaint = f"is not a time; give --time-format, {MEND}"
                 raise block.error(cells.index(cell), "time", complaint)
             if 0 <= value < UNIT_MS["days"]:
                 self._clock_hours.add(value // UNIT_MS["h"])

@@ -36,6 +36,8 @@ def read_trace(path: Path, options: Options, scratch: ExitStack, progress: Progr
                 progress("reading the trace (MB)", done // 10**6, size // 10**6)
 
         if is_xml(stream):
+            if options.columns or options.time_format:
+                raise InputError("is XML; --columns and --time-format are for tables")
             trace = read_sumo_xml(stream, tail, fixes(), tick)
         else:
             trace = read_trace_table(stream, tail, fixes, options, tick)

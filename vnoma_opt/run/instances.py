@@ -1,5 +1,7 @@
 """The registered problems, and reading, writing and generating their instances."""
 
+import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +13,7 @@ from vnoma_opt.core.fields import FORMAT, present, require_known_format, require
 from vnoma_opt.core.files import PathLike, read_json, write_json
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.problem import Problem
+from vnoma_opt.core.published import published_instances
 from vnoma_opt.core.solver import Progress, silent
 from vnoma_opt.edge_cloud.problem import PROBLEM as EDGE_CLOUD
 from vnoma_opt.noma.problem import PROBLEM as NOMA
@@ -32,12 +35,24 @@ def problem_named(name: object) -> Problem[Any, Any]:
 
 
 def load(source: InstanceLike) -> Instance[Any]:
-    """Read an instance file. An instance is returned as it is."""
+    """Read an instance file or, if there is no such file, the suite's instance of that name."""
     if isinstance(source, Instance):
         return source
     with located(f"{source}: "):
         stem = Path(Path(source).name.removesuffix(".gz")).stem
-        return from_document(read_json(source), stem)
+        return from_document(read_json(_file_or_published(source)), stem)
+
+
+def _file_or_published(source: PathLike) -> PathLike:
+    name = os.fspath(source)
+    # A folder does not count: `bench NAME -o NAME` makes one.
+    if not re.fullmatch(r"[\w-]{1,80}", name) or (Path(name).exists() and not Path(name).is_dir()):
+        return source
+    if name.lower() in (published := published_instances()):
+        return published[name.lower()]
+    if name.lower().startswith(tuple(PROBLEMS)):
+        raise InputError(f"no such file, and {unknown('suite instance', name, published)}")
+    return source
 
 
 def from_document(document: Any, default_name: str | None = None) -> Instance[Any]:

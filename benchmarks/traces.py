@@ -1,7 +1,7 @@
 """Time and memory of `generate --trace` on a 1 GB trace, beside sumolib's two readers.
 
     pip install sumolib
-    python benchmarks/traces.py [--megabytes 1000] [--folder DIR] [--only TEXT]
+    python benchmarks/traces.py [--megabytes 1000] [--folder DIR] [--only PATTERN]
 
 Each case is a process of its own, start-up included. Time is its CPU time, and memory its peak
 resident size. sumolib only reads the positions; `generate` also writes the instance.
@@ -10,6 +10,7 @@ resident size. sumolib only reads the positions; `generate` also writes the inst
 import argparse
 import math
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -97,7 +98,7 @@ def measure(arguments: list[str]) -> tuple[float, float]:
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 10**6
 
 
-def cases(trace: Path, steps: int, with_peers: bool) -> dict[str, list[str]]:
+def cases(trace: Path, steps: int) -> dict[str, list[str]]:
     output = str(trace.with_name("instance.json"))
     generate = ["-m", "vnoma_opt", "generate", "noma", "--trace", str(trace), "-o", output]
     ours = {
@@ -109,26 +110,28 @@ def cases(trace: Path, steps: int, with_peers: bool) -> dict[str, list[str]]:
         "sumolib parse, tuned": ["-c", SUMOLIB_PARSE.format(TUNED), str(trace)],
         "sumolib parse_fast": ["-c", SUMOLIB_PARSE_FAST, str(trace)],
     }
-    return ours | peers if with_peers else ours
+    return ours | peers if trace.suffix == ".xml" else ours
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--folder", help="where the traces are written for the time of the run")
-    parser.add_argument("--only", default="", help="run the rows that contain this text")
+    parser.add_argument("--only", default="", help="run the rows that match this pattern")
     given = parser.parse_args()
     print("| trace | reader | CPU s | peak MB |\n|---|---|---|---|")
     for suffix in FORMS:
         for megabytes in (given.megabytes // 10, given.megabytes):
+            label = f"{megabytes} MB {suffix[1:].upper()}"
             with tempfile.TemporaryDirectory(dir=given.folder) as folder:
                 trace = Path(folder, f"trace{suffix}")
-                steps = write_trace(trace, megabytes)
-                for name, arguments in cases(trace, steps, suffix == ".xml").items():
-                    row = f"{megabytes} MB {suffix[1:].upper()} | {name}"
-                    if given.only in row:
-                        seconds, peak_mb = measure(arguments)
-                        print(f"| {row} | {seconds:.1f} | {peak_mb:.0f} |", flush=True)
+                rows = [
+                    name for name in cases(trace, 0) if re.search(given.only, f"{label} {name}")
+                ]
+                steps = write_trace(trace, megabytes) if rows else 0
+                for name in rows:
+                    seconds, peak_mb = measure(cases(trace, steps)[name])
+                    print(f"| {label} | {name} | {seconds:.1f} | {peak_mb:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -28,8 +28,6 @@ class Anatomy:
     """From a slot and a decision, each task's kind and the site that runs it."""
     positions: Callable[[Any], tuple[Floats, Floats]]
     """Of a slot's tasks and of the sites, in metres."""
-    reward: Callable[[Any, Any], float]
-    """What the paper's learner earns for a decision in a slot."""
 
 
 @cache

@@ -4,7 +4,6 @@ import numpy as np
 
 from vnoma_opt.core.anatomy import NO_SITE, Anatomy
 from vnoma_opt.core.arrays import Ints
-from vnoma_opt.edge_cloud.evaluate import evaluate
 from vnoma_opt.edge_cloud.instance import Decision, Slot
 
 
@@ -21,5 +20,4 @@ ANATOMY = Anatomy(
     baseline_does_nothing=False,
     place=place,
     positions=lambda slot: (slot.position_m, slot.network.rsu_position_m),
-    reward=lambda slot, decision: -float(evaluate(slot, decision).cost),
 )

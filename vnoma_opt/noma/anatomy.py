@@ -4,7 +4,7 @@ import numpy as np
 
 from vnoma_opt.core.anatomy import IDLE, Anatomy
 from vnoma_opt.core.arrays import Ints
-from vnoma_opt.noma.evaluate import evaluate, uploads
+from vnoma_opt.noma.evaluate import uploads
 from vnoma_opt.noma.instance import NONE, Decision, Slot
 
 
@@ -20,5 +20,4 @@ ANATOMY = Anatomy(
     baseline_does_nothing=True,
     place=place,
     positions=lambda slot: (slot.position_m, slot.network.station_position_m),
-    reward=lambda slot, decision: -float(evaluate(slot, decision).cost),
 )

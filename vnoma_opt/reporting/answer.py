@@ -22,8 +22,8 @@ def standings(part: Part) -> Table:
         line = {
             "Solver": solver + (" †" if any(row.flags for row in rows) else ""),
             "Gap": percent(value_of(gap)),
-            "95% interval": interval(gap),
             "Feasible runs": f"{sum(row.feasible for row in rows):,} of {len(rows):,}",
+            "Gap, 95% interval": interval(gap),
         }
         if unproven:
             line["Gap to best known"] = percent(average(row.gap_to_best_known for row in rows))

@@ -16,7 +16,7 @@ from vnoma_opt.reporting.text import count_of, number, percent
 from vnoma_opt.study.data import Distinct, file_stem
 from vnoma_opt.study.records import CaseInfo, Measures, RunRecord
 
-_MAPS = 3
+_MAPS = 2
 _FILLS = (("white", "o", ""), ("#5b9bc9", "s", ""), ("#f3cf8e", "^", "////"))
 _OPTIMUM = "(optimum)"
 

@@ -9,13 +9,14 @@ BLANK = "–"
 
 _LATEX = {
     **{special: f"\\{special}" for special in "&%$#_{}"},
-    **{"[": "{[}", "]": "{]}", "*": "{*}", "-": "{-}", "`": "{\\textasciigrave}"},
+    **{"[": "{[}", "]": "{]}", "*": "{*}", "`": "{\\textasciigrave}"},
     "\\": "{\\textbackslash}",
     "~": "{\\textasciitilde}",
     "^": "{\\textasciicircum}",
     "<": "{\\textless}",
     ">": "{\\textgreater}",
     "|": "{\\textbar}",
+    "\0": "{}",
     "−": "$-$",
     "–": "--",
     "×": "$\\times$",
@@ -29,7 +30,8 @@ def printable(text: str) -> str:
 
 
 def for_latex(text: str) -> str:
-    return "".join(_LATEX.get(each, each) for each in printable(text))
+    apart = re.sub("-(?=-)", "-\0", printable(text))  # or two hyphens become a dash
+    return "".join(_LATEX.get(each, each) for each in apart)
 
 
 def for_spreadsheet(text: str) -> str:
@@ -41,8 +43,10 @@ def for_spreadsheet(text: str) -> str:
 def percent(share: float | None) -> str:
     if share is None:
         return BLANK
+    if abs(share) < 5e-5:
+        return "0.0%"
     digits = 2 if abs(share) < 0.00995 or 0.999 < share < 1 else 1
-    return f"{round(share, digits + 2) + 0.0:.{digits}%}".replace("-", "−")
+    return f"{share:.{digits}%}".replace("-", "−")
 
 
 def number(value: float | None, digits: int = 3) -> str:

@@ -200,5 +200,5 @@ def shown(value: Any) -> str:
     """A sweep value, in names and tables."""
     if isinstance(value, list):
         return "-".join(map(shown, value))
-    is_short = isinstance(value, float) and float(f"{value:g}") == value
+    is_short = type(value) in (int, float) and float(f"{value:g}") == value
     return f"{value:g}" if is_short else str(value)

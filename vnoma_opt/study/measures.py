@@ -10,6 +10,7 @@ from vnoma_opt.core.anatomy import IDLE, anatomy_of
 from vnoma_opt.core.arrays import sum_by
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.score import Score
+from vnoma_opt.run.instances import PROBLEMS
 from vnoma_opt.run.result import evaluate, infeasibility, outcomes, violations
 from vnoma_opt.run.runner import Run
 from vnoma_opt.study.machine import this_machine
@@ -33,6 +34,8 @@ def record_of(instance: Instance[Any], run: Run) -> RunRecord:
 
 def _measure(instance: Instance[Any], run: Run, scores: Sequence[Score]) -> Measures:
     anatomy, slots = anatomy_of(instance.problem), instance.slots
+    problem = PROBLEMS[instance.problem]
+    weights = problem.reward_weights()
     decisions = [answer.decision for answer in run.answers]
     raw = [run.before_repair.get(index, decision) for index, decision in enumerate(decisions)]
     places = list(map(anatomy.place, slots, decisions))
@@ -44,7 +47,9 @@ def _measure(instance: Instance[Any], run: Run, scores: Sequence[Score]) -> Meas
     return Measures(
         deadline_misses=broken[anatomy.deadline],
         mean_delay_s=float(delay_s.mean()) if len(delay_s) else 0.0,
-        reward=float(np.mean(list(map(anatomy.reward, slots, raw)))),
+        reward=float(
+            np.mean([problem.reward(*each, weights) for each in zip(slots, raw, strict=True)])
+        ),
         violations=dict(broken),
         tasks_by_kind=sum_by(kind, 1.0, len(anatomy.kinds)).astype(int).tolist(),
         cost_by_kind=sum_by(kind, cost, len(anatomy.kinds)).tolist(),

@@ -1,0 +1,124 @@
+"""A study's rows agree with `solve`, with known optima and with arithmetic done here."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import vnoma_opt
+from tests.cases import EXPECTED, instance_path, paper_noma
+from tests.study.studies import file_solver, local_joules, read_csv, study, write_study
+from vnoma_opt.cli.main import main
+from vnoma_opt.reporting.api import bench
+from vnoma_opt.run.verdict import Outcome, judge
+from vnoma_opt.study.rows import SEEN_IN_TRAINING, collect
+from vnoma_opt.study.store import opened
+
+
+def instance_of(row):
+    seed = int(row.instance.rpartition("-")[2])
+    return vnoma_opt.generate("noma", vehicles=6, slots=2, cache_bits=4e7, seed=seed)
+
+
+def test_each_row_is_what_solve_gives(first_study):
+    rows = first_study[1].rows
+    assert len(rows) == 3 * 2 * 2
+    for row in rows:
+        alone = vnoma_opt.solve(instance_of(row), row.solver, seed=row.seed, jobs=1)
+        assert (row.status, row.objective) == (alone.status, pytest.approx(alone.objective))
+        assert row.gap == pytest.approx(alone.gap, abs=1e-4)
+        assert row.cvxpy_bound <= row.bound <= row.objective
+
+
+def test_the_saving_share_and_the_delay_follow_their_definitions(first_study):
+    for row in first_study[1].rows:
+        instance = instance_of(row)
+        local = sum(map(sum, local_joules(instance)))
+        share = (local - row.objective) / (local - row.bound)
+        assert row.saving_share == pytest.approx(share, abs=1e-9)
+        if row.solver == "cle":
+            delays = [50 * bits / 1e9 for slot in instance.slots for bits in slot.data_bits]
+            assert row.mean_delay_s == pytest.approx(sum(delays) / len(delays))
+            assert row.reward == pytest.approx(-local / 2)
+            assert row.record.measures.tasks_by_kind == [12, 0, 0]
+
+
+def test_known_optima_infeasibility_and_missed_deadlines(tmp_path):
+    names = ["edge-cloud-tiny", "edge-cloud-empty-slot", "noma-infeasible"]
+    instances = [*map(instance_path, names), paper_noma(deadline_s=0.9)]
+    solvers = {"exact": "exact", "cle": {"options": {"repair": False}}}
+    results = bench(instances, tmp_path, solvers=solvers, jobs=1, draw=False)
+    *solved, hopeless, _, _, late = results.rows
+    for name, row in zip(names, solved, strict=False):
+        assert row.objective == pytest.approx(EXPECTED[name]["upper"], rel=2e-4)
+    assert (hopeless.status, hopeless.gap, hopeless.bound) == ("infeasible", 1, None)
+    assert (late.status, late.deadline_misses, late.feasible_slot_share) == ("violated", 3, 0)
+
+
+def test_the_stronger_bound_is_taken_slot_by_slot():
+    own = [Outcome(10, True), Outcome(10, True)]
+    exact = [Outcome(8, True, 2), Outcome(12, True, 6)]
+    relaxed = [Outcome(bound=5), Outcome(bound=1)]
+    verdict = judge(own, [exact, relaxed], 1e-4)
+    assert (verdict.bound, verdict.best_known, verdict.gap) == (11, 18, 9 / 20)
+    with pytest.raises(vnoma_opt.ToolkitFault):
+        judge(own, [[Outcome(bound=11), Outcome()]], 1e-4)
+
+
+def test_a_users_learner_trains_once_a_seed_and_is_scored_on_unseen_slots(out):
+    solvers = {
+        "learns": file_solver("learns") | {"train_steps": 3},
+        "diverges": file_solver("learns", fail=True),
+    }
+    results = bench(study(solvers), out, jobs=1, draw=False)
+    assert results.jobs_done == 4 + 4
+    for row in results.rows[:4]:
+        joules = local_joules(instance_of(row))
+        assert row.objective == pytest.approx(sum(sum(j) - j[row.seed + 3] for j in joules))
+        assert (row.train_steps, row.train_seconds > 0, row.flags) == (3, True, "")
+    assert {row.message for row in results.rows[4:]} == {"in training: RuntimeError: diverged"}
+
+
+def test_training_on_the_test_data_and_a_collapsed_policy_are_flagged(tmp_path):
+    instance = vnoma_opt.generate("noma", vehicles=3, slots=3)
+    document = {
+        "instances": {"files": [instance], "train_files": [instance]},
+        "solvers": {"learns": file_solver("learns", seen_is_fine=True)},
+    }
+    (row,) = bench(document, tmp_path, jobs=1, draw=False).rows
+    assert row.flags == f"{SEEN_IN_TRAINING}; collapsed to one action"
+
+
+def test_decisions_made_elsewhere_for_the_instances_of_a_dry_run(out, tmp_path, capsys):
+    file = write_study(tmp_path / "study.toml", "[solvers.matlab]\nsolutions = 'matlab'", seeds=3)
+    assert main(["bench", str(file), "-o", str(out), "--dry-run", "--json"]) == 0
+    runs = json.loads(capsys.readouterr().out)["runs"]
+    assert len(runs) == 6
+    path, folder = Path(runs[0]["file"]), tmp_path / "matlab"
+    folder.mkdir()
+    solved = vnoma_opt.solve(path, jobs=1)
+    (folder / path.name).write_text(json.dumps({"slots": solved.slots, "seconds": 7, "gap": 0.5}))
+    (folder / f"{path.stem}.seed-2.json").write_text('{"slots": []}')
+
+    assert main(["bench", str(file), "-o", str(out), "--no-report"]) == 0
+    assert "6 runs, 4 failed" in capsys.readouterr().out
+    rows = read_csv(out / "results.csv")
+    assert [row["status"] for row in rows] == ["optimal"] * 2 + ["crashed"] + ["no_solution"] * 3
+    assert (rows[0]["seconds"], rows[0]["seconds_self_reported"]) == ("7.0", "true")
+    assert "seed-2.json: slots: expected 2 entries" in rows[2]["message"]
+    assert "there is no file" in rows[3]["message"]
+
+
+def test_a_store_of_format_1_still_opens(tmp_path):
+    fixture = Path(__file__).parent / "format_1"
+    with closing(sqlite3.connect(tmp_path / "runs.sqlite")) as database:
+        database.executescript((fixture / "runs.sql").read_text())
+    with opened(tmp_path) as store:
+        rows = collect(store).rows
+    expected = read_csv(fixture / "results.csv")
+    assert [(row.solver, row.status, repr(row.gap)) for row in rows] == [
+        (row["solver"], row["status"], row["gap"]) for row in expected
+    ]
+    assert any(row.training and row.training.curves for row in rows)

@@ -9,7 +9,9 @@ from vnoma_opt.core.limits import DEFAULT_GAP, DEFAULT_TIME_LIMIT_S
 
 
 def add_instance(parser: ArgumentParser) -> None:
-    parser.add_argument("instance", metavar="INSTANCE", help="a .json or .json.gz file")
+    parser.add_argument(
+        "instance", metavar="INSTANCE", help="a .json(.gz) file, or a name from `suite`"
+    )
 
 
 def add_json(parser: ArgumentParser) -> None:

@@ -41,7 +41,7 @@ def pick(values: NDArray[Any], index: Ints) -> NDArray[Any]:
 def share_out(capacity: Floats, owner: Ints, weights: Floats) -> Floats:
     """Split each capacity among the tasks that name it (-1: none), in proportion to weight."""
     totals = pick(sum_by(owner, weights, capacity.shape[-1]), owner)
-    return per(np.where(owner >= 0, weights, 0.0), totals) * pick(capacity, owner)
+    return np.asarray(per(np.where(owner >= 0, weights, 0.0), totals) * pick(capacity, owner))
 
 
 def rank_within(group: Ints) -> Ints:

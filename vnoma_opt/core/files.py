@@ -3,9 +3,8 @@
 import gzip
 import json
 import os
-import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ import msgspec
 
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.limits import MAX_FILE_BYTES, require_size
+from vnoma_opt.core.reading import is_gzip, reading
 
 PathLike = str | os.PathLike[str]
 
@@ -24,16 +24,12 @@ REPEATED = "\0repeated"
 def read_json(path: PathLike) -> Any:
     """Parse a `.json` or `.json.gz` file. Keys come back in lower case."""
     path = Path(path)
-    try:
+    with reading(path) as file:
         require_size("the file's size in bytes", path.stat().st_size, MAX_FILE_BYTES)
-        with gzip.open(path) if _is_gzip(path) else path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        require_size("the unpacked size in bytes", len(content), MAX_FILE_BYTES)
+        content = file.read(MAX_FILE_BYTES + 1)
+    require_size("the unpacked size in bytes", len(content), MAX_FILE_BYTES)
+    try:
         return json.loads(content, object_pairs_hook=_object)
-    except InputError:
-        raise
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
     except UnicodeDecodeError:
         raise InputError("is not UTF-8 or UTF-16 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
@@ -48,19 +44,26 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return entries
 
 
-def _is_gzip(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
-
-
 def to_json(document: Any) -> bytes:
     """Strict JSON: msgspec writes NaN and infinity as null."""
     return msgspec.json.encode(document) + b"\n"
 
 
 def write_json(path: PathLike, document: Any) -> None:
-    content = to_json(document)
-    with replacing(path) as draft:
-        draft.write_bytes(gzip.compress(content, 6, mtime=0) if _is_gzip(Path(path)) else content)
+    write_pieces(path, [to_json(document)])
+
+
+def write_pieces(path: PathLike, pieces: Iterable[bytes]) -> None:
+    """Gzipped if the name ends in `.gz`. What is too large to read again is not written."""
+    with (
+        replacing(path) as draft,
+        draft.open("wb") as file,
+        gzip.GzipFile("", "wb", 6, file, 0) if is_gzip(Path(path)) else file as target,
+    ):
+        size = 0
+        for piece in pieces:
+            size += target.write(piece)
+            require_size(f"{path}: the size in bytes", size, MAX_FILE_BYTES)
 
 
 def require_writable(path: PathLike, inputs: tuple[PathLike, ...] = ()) -> None:
@@ -84,7 +87,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         yield Path(path)  # a device or pipe, which renaming would destroy
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
+    draft = target.with_name(f".{os.urandom(6).hex()}{target.suffix.lower()}")
     try:
         yield draft
         with draft.open("rb+") as file:

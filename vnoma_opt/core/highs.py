@@ -68,9 +68,9 @@ class Program:
         # An LP's time limit counts every solve of this object.
         self._set(presolve="off", time_limit=self.highs.getRunTime() + budget.seconds_left)
         self.highs.run()
-        solution = self.highs.getSolution()
-        if not (solution.value_valid and solution.dual_valid):
+        if self.highs.getModelStatus() != _Status.kOptimal:
             return None
+        solution = self.highs.getSolution()
         return np.array(solution.col_value), np.array(solution.row_dual) * self.unit
 
     def solve_binary(self, gap: float, budget: Budget) -> tuple[Ints | None, float]:

@@ -14,7 +14,7 @@ MAX_STATIONS = 200
 MAX_SUBCHANNELS = 256
 MAX_SLOTS = 100_000
 MAX_TASKS = 2_000_000
-MAX_GAINS = 40_000_000
+MAX_GAINS = 20_000_000
 
 
 def require_size(what: str, count: int, limit: int) -> None:

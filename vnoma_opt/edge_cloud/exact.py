@@ -1,19 +1,21 @@
-"""The tuned exact method for `edge-cloud`: prices, then a widening search over placements."""
+"""The tuned exact method for `edge-cloud`: prices, a widening search, then a tree."""
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Floats, Ints
+from vnoma_opt.core.arrays import Floats
 from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.proof import Proof
+from vnoma_opt.edge_cloud.exchange import exchanged
 from vnoma_opt.edge_cloud.instance import Slot
+from vnoma_opt.edge_cloud.placements import check, offer, rounded
 from vnoma_opt.edge_cloud.prices import best_prices, easy_prices, purchase, soft_choice
-from vnoma_opt.edge_cloud.search import Candidates, Search
-from vnoma_opt.edge_cloud.shares import best_shares, easy_shares
+from vnoma_opt.edge_cloud.search import Search
+from vnoma_opt.edge_cloud.tree import branch_and_bound
 from vnoma_opt.edge_cloud.workload import Workload
 
 _FIRST_WIDTH = 64
-_MOST_STATE_CELLS = 40_000_000
-_TASKS_AT_ONCE = 100_000
+_WIDEST_UNDER_DEADLINES = 4096
+_MOST_STATE_CELLS = 60_000_000
 
 
 def improve(proof: Proof, budget: Budget) -> None:
@@ -24,26 +26,36 @@ def improve(proof: Proof, budget: Budget) -> None:
         return
     spread = _by_speed(slot, work)
     if proof.decision is None:
-        _offer(proof, work, _round(work, spread))
+        offer(proof, work, rounded(work, spread)[0])
     if proof.closed or budget.spent:
         return
     prices, choice = _price(proof, work, spread, budget)
     if not proof.closed:
-        _offer(proof, work, _round(work, choice))
+        offer(proof, work, server := rounded(work, choice)[0])
+    if not proof.closed:
+        offer(proof, work, exchanged(work, server, budget))
+    _search(proof, work, prices, budget)
+    branch_and_bound(proof, work, prices, budget)
 
+
+def _search(proof: Proof, work: Workload, prices: Floats, budget: Budget) -> None:
+    """Widen the search for as long as its model, which has fixed prices, can close the gap."""
     width, merge = _FIRST_WIDTH, True
-    widest = _MOST_STATE_CELLS // (slot.tasks + 8 * work.servers)
+    widest = _MOST_STATE_CELLS // (len(work.rsu) + 12 * work.servers)
     while width <= widest and proof.bound < proof.cutoff and not (proof.closed or budget.spent):
         found = Search(work, prices, proof.cutoff).run(proof.cutoff, width, merge, budget)
         if found is None:
             return
-        checked = _check(proof, work, found, budget)
-        # A merged placement is bounded only by the model, which binding deadlines leave short.
-        proof.raise_bound(min(found.floor, found.bounds.min(initial=np.inf) if merge else checked))
-        if merge and found.bounds.min(initial=np.inf) < proof.cutoff:
-            merge = False
+        checked = check(proof, work, found.placements, found.bounds, budget)
+        # A placement merged into a candidate is bounded by the model alone.
+        least = (found.bounds if merge else checked).min(initial=np.inf)
+        proof.raise_bound(min(found.floor, least))
+        if merge and least < proof.cutoff:  # deadlines bind, so the model is short of the cost
+            merge, widest = False, min(widest, _WIDEST_UNDER_DEADLINES)
         elif found.floor >= proof.cutoff:
-            break
+            return
+        if len(found.placements) and not proof.closed:
+            offer(proof, work, exchanged(work, found.placements[0].astype(np.int64), budget))
         width *= 4
 
 
@@ -69,41 +81,3 @@ def _price(proof: Proof, work: Workload, choice: Floats, budget: Budget) -> tupl
             break
         temperature /= 5
     return prices, choice
-
-
-def _round(work: Workload, choice: Floats) -> Ints:
-    """Give each undecided task, largest first, to the server furthest behind its share."""
-    weights, load = choice[0], np.sqrt(work.run_s[0])
-    server = weights.argmax(axis=1)
-    undecided = np.flatnonzero(weights.max(axis=1) < 0.999)
-    behind = np.zeros(work.servers)
-    for n in undecided[np.argsort(-load[undecided].max(axis=1), kind="stable")]:
-        behind += weights[n] * load[n]
-        server[n] = np.where(weights[n] > 1e-3 * weights[n, server[n]], behind, -np.inf).argmax()
-        behind[server[n]] -= load[n, server[n]]
-    return server
-
-
-def _offer(proof: Proof, work: Workload, server: Ints) -> None:
-    score = proof.offer(easy_shares(proof.slot, server, work))
-    if not score.feasible and (decision := best_shares(proof.slot, server)):
-        proof.offer(decision)
-
-
-def _check(proof: Proof, work: Workload, found: Candidates, budget: Budget) -> float:
-    """Solve the candidates' shares, most promising first. Returns a bound on them all."""
-    bounds, start, size = found.bounds.copy(), 0, 4
-    while start < len(bounds) and bounds[start] < proof.cutoff and not budget.spent:
-        batch = slice(start, start + size)
-        placements = found.placements[batch].astype(np.int64)
-        placed = work.placed(placements)
-        _, solved = best_prices(placed, easy_prices(placed), proof.cutoff)
-        bounds[batch] = np.maximum(bounds[batch], solved)
-        for best in np.argsort(solved):
-            if solved[best] >= proof.cutoff or budget.spent:
-                break
-            _offer(proof, work, placements[best])
-            if proof.cost <= solved[best] * (1 + 1e-5):
-                break
-        start, size = start + size, min(4 * size, _TASKS_AT_ONCE // len(work.rsu) + 1)
-    return float(bounds.min(initial=np.inf))

@@ -15,7 +15,6 @@ from vnoma_opt.edge_cloud.workload import Workload
 _TINY = 1e-200
 _BARRIER = 1e-10  # of the cost; keeps the price of a resource with room to spare positive
 _LONGEST_STEP = 6.0
-_MOST_STEPS = 80
 
 
 @dataclass(frozen=True)
@@ -91,13 +90,18 @@ def soft_choice(value: Floats, temperature: float) -> tuple[Floats, Floats]:
     least = value.min(axis=2, keepdims=True)
     if not temperature:
         return np.ones(value.shape), least[..., 0]
-    weights = np.exp(np.maximum((least - value) / temperature, -700))
+    weights = np.exp(np.maximum((least - value) / temperature, -200)) * np.isfinite(value)
     total = weights.sum(axis=2, keepdims=True)
     return weights / total, (least - temperature * np.log(total))[..., 0]
 
 
 def best_prices(
-    work: Workload, start: Floats, enough: float, temperature: float = 0.0, accuracy: float = 1e-8
+    work: Workload,
+    start: Floats,
+    enough: float,
+    temperature: float = 0.0,
+    accuracy: float = 1e-8,
+    steps: int = 80,
 ) -> tuple[Floats, Floats]:
     """Prices at which demand meets capacity, or the bound passes `enough`; and their bounds.
 
@@ -108,7 +112,7 @@ def best_prices(
     prices, bounds = start + barrier, np.full(len(start), -np.inf)
     active, trial = np.arange(len(start)), prices.copy()
     merit, step = bounds.copy(), np.zeros(prices.shape)
-    for _ in range(_MOST_STEPS):
+    for _ in range(steps):
         bought = purchase(work, trial)
         bounds[active] = np.maximum(bounds[active], certified_bound(bought, trial))
         weights, least = soft_choice(bought.value, temperature)

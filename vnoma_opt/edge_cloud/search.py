@@ -8,6 +8,7 @@ with equality while no deadline binds. A load adds up √(weight · run time) ov
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -82,13 +83,13 @@ class Search:
         deviation, spent, floor = self.start[:, None], np.zeros(1), self.floor
         outlook = np.array([self._outlook(0, s, row) for s, row in enumerate(deviation)])
         bounds = self.root + self.owed[0] + outlook.sum(axis=0)
-        trail = []
+        trail: list[tuple[Any, Any]] = []
         for depth, n in enumerate(self.order, start=1):
             if budget.spent:
                 return None
             servers = np.flatnonzero(self.allowed[n])
             loaded = np.empty((len(servers), len(spent)))
-            for row, s in enumerate(servers):
+            for row, s in enumerate(servers.tolist()):
                 outlook[s] = self._outlook(depth, s, deviation[s])
                 loaded[row] = self._outlook(depth, s, deviation[s] + self.load[n, s])
             base = self.root + self.owed[depth] + spent + outlook.sum(axis=0)
@@ -130,4 +131,4 @@ def _cheapest_of_equals(deviation: Floats, spent: Floats) -> Ints:
     starts = np.flatnonzero(np.concatenate([[True], differs]))
     cheapest = spent[order] == np.minimum.reduceat(spent[order], starts)[group]
     order, group = order[cheapest], group[cheapest]
-    return order[np.concatenate([[True], group[1:] != group[:-1]])]
+    return np.asarray(order[np.concatenate([[True], group[1:] != group[:-1]])])

@@ -67,6 +67,13 @@ class Columns:
             self.subchannel != NONE, UPLOAD, np.where(self.cache != NONE, CACHED, LOCAL)
         )
 
+    def identities(self) -> list[tuple[int, ...]]:
+        """Equal for equal columns, whatever their padding and their members' order."""
+        members = (self.vehicle + 1) << 32 | (self.station + 1) << 16 | self.executor + 1
+        places = zip(self.subchannel.tolist(), self.cache.tolist(), strict=True)
+        rows = zip(places, np.sort(members).tolist(), strict=True)
+        return [(*place, *filter(None, codes)) for place, codes in rows]
+
     def __len__(self) -> int:
         return len(self.cost)
 
@@ -189,7 +196,7 @@ class Prices:
 
     @classmethod
     def of(cls, rows: Rows, branch: Branch, duals: Floats) -> "Prices":
-        """From any solver's duals: a wrong sign is clipped, so no bound depends on their quality."""
+        """From any solver's duals: wrong signs are clipped, so no bound rests on their quality."""
         sign = np.where(rows.at_least, 1.0, -1.0)
         price, limits = np.fmax(sign * duals, 0), rows.limits(branch)
         cover, subchannel, station, cache, cpu, least, most = (

@@ -28,7 +28,7 @@ class LinearProgram(Protocol):
 
 @dataclass(frozen=True)
 class Relaxed:
-    """A decision in the branch costs at least `bound` plus the reduced cost of any of its columns."""
+    """A decision in the branch costs at least `bound` plus any of its columns' reduced cost."""
 
     bound: float
     prices: Prices
@@ -57,7 +57,7 @@ class Master:
         entries = np.where(rows < len(self.local), 1.0, len(self.local))
         dear = SparseColumns(np.array([0, len(rows)]), rows, entries)
         self.program.add_columns(np.array([_OVER_CUTOFF * cutoff]), dear)
-        self._parts: list[Columns] = []
+        self._parts, self._held = [self.local[:0]], set[tuple[int, ...]]()
         self.add(self.local[everything.open[:, LOCAL]])
 
     def with_caches(self, caches: Caches, cutoff: float) -> "Master":
@@ -72,10 +72,16 @@ class Master:
             self._parts = [Columns.join(self._parts)]
         return self._parts[0]
 
-    def add(self, columns: Columns) -> None:
-        cost = np.minimum(columns.cost, _OVER_CUTOFF * self.cutoff)
-        self.program.add_columns(cost, self.rows.matrix(columns))
-        self._parts.append(columns)
+    def add(self, columns: Columns) -> bool:
+        """Add those not yet held: inexact duals can price a column in again. Says if any was."""
+        new = [row for row, key in enumerate(columns.identities()) if key not in self._held]
+        if new:
+            columns = columns[new]
+            self._held.update(columns.identities())
+            cost = np.minimum(columns.cost, _OVER_CUTOFF * self.cutoff)
+            self.program.add_columns(cost, self.rows.matrix(columns))
+            self._parts.append(columns)
+        return bool(new)
 
     def price(self, prices: Prices, below: float, count: int) -> list[Listing]:
         """The columns of each mode whose reduced cost is under `below`."""
@@ -119,10 +125,8 @@ class Master:
                 break
             noise = max(1e-10 * self.cutoff, 1e-2 * tolerated / len(solved[1]))
             new = [each.columns[each.reduced < -noise] for each in listings[1 : CACHED + 1]]
-            if any(map(len, new)):
-                self.add(Columns.join(new))
-            elif min(each.floor for each in listings) < -noise and count < _MOST_PER_ROUND:
+            if not self.add(Columns.join(new)):
+                if min(each.floor for each in listings) >= -noise or count > _MOST_PER_ROUND:
+                    break
                 count *= 4
-            else:
-                break
         return best

@@ -103,7 +103,17 @@ class Model(SlotModel):
 
         run = np.minimum(per((slot.cycles / deadline_s)[:, None], self.cpu_hz), 2).tolist()
         hop = np.minimum(physics.hop_seconds(slot) / deadline_s, 2).tolist()
+        alone = np.minimum(
+            physics.lone_upload_seconds(slot) / deadline_s[:, None, None], 2
+        ).tolist()
         p.rate = Constraint(M, I, self.K, rule=rate)
+        # Implied by the rates, but linear: without it a solver's first bound is 0.
+        p.no_faster_than_alone = Constraint(
+            M,
+            rule=lambda p, m: (
+                p.upload[m] >= quicksum(alone[m][i][k] * p.z[m, i, k] for i in I for k in self.K)
+            ),
+        )
         p.hop = Constraint(
             M, I, rule=lambda p, m, j: p.hops[m] >= p.u[m, j] - p.x[m, j] - p.y[m, j]
         )

@@ -6,10 +6,10 @@ from itertools import count
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Floats
+from vnoma_opt.core.arrays import Floats, sum_by
 from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.proof import Proof
-from vnoma_opt.noma.columns import LOCAL, MODES, UPLOAD, Branch, Columns
+from vnoma_opt.noma.columns import LOCAL, MODES, Branch, Columns
 from vnoma_opt.noma.instance import NONE
 from vnoma_opt.noma.master import Master, Relaxed
 from vnoma_opt.noma.rounding import offer_rounded
@@ -53,9 +53,8 @@ def search(proof: Proof, master: Master, root: Branch, realise: Realise, budget:
 def dive(proof: Proof, master: Master, branch: Branch, relaxed: Relaxed, budget: Budget) -> None:
     """Fix the LP's favourite groups, a few at a time, and offer the decision that this ends in."""
     fixed: list[int] = []
-    while True:
-        columns = master.columns[relaxed.used]
-        is_group = columns.mode == UPLOAD
+    for _ in range(len(relaxed.prices.subchannel) + 1):
+        is_group = master.columns.subchannel[relaxed.used] != NONE
         whole = relaxed.values > 1 - _WHOLE
         if not (is_group & ~whole).any():
             break
@@ -64,14 +63,14 @@ def dive(proof: Proof, master: Master, branch: Branch, relaxed: Relaxed, budget:
         if not (deeper := master.solve(branch, np.inf, precision(proof), budget, fixed)):
             break
         relaxed = deeper
-    offer_rounded(proof, columns, relaxed.values)
+    offer_rounded(proof, master.columns[relaxed.used], relaxed.values)
 
 
 def _mode_values(branch: Branch, columns: Columns, values: Floats) -> Floats:
     """(M, 3): how much of each vehicle the LP puts in each mode."""
     column, place = np.nonzero(columns.vehicle != NONE)
     cells = columns.vehicle[column, place] * len(MODES) + columns.mode[column]
-    return np.bincount(cells, values[column], branch.open.size).reshape(branch.open.shape)
+    return sum_by(cells, values[column], branch.open.size).reshape(branch.open.shape)
 
 
 def _split(branch: Branch, modes: Floats, master: Master) -> list[Branch]:

@@ -67,8 +67,9 @@ def export(instance: InstanceLike, path: PathLike, *, slot: int | None = None) -
     whole.joules = pyo.Objective(expr=pyo.quicksum(costs))
     # Named columns of a .nl file would need two more files beside it.
     options = {"symbolic_solver_labels": suffix != ".nl"}
+    markers = {"int_marker": True} if suffix == ".mps" else {}
     with replacing(path) as draft:
-        whole.write(str(draft), format=suffix[1:], io_options=options, int_marker=True)
+        whole.write(str(draft), io_options=options, **markers)
 
 
 def _only_slot(instance: Instance[Any], slot: int) -> Instance[Any]:

@@ -1,0 +1,115 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.cases import EXPECTED, ROOT, instance_path, solution_path
+from vnoma_opt.cli.main import main
+
+TINY = instance_path("noma-tiny")
+
+
+@pytest.fixture
+def run(capfd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        return main([str(argument) for argument in arguments]), *capfd.readouterr()
+
+    return run
+
+
+def strict_json(text):
+    return json.loads(text, parse_constant=pytest.fail)
+
+
+def test_the_main_job_prints_a_proven_optimum_without_heavy_imports():
+    command = ["-X", "importtime", "-m", "vnoma_opt", "solve", "instances/small.json"]
+    ended = subprocess.run([sys.executable, *command], cwd=ROOT, capture_output=True, text=True)
+    assert ended.returncode == 0
+    for expected in ("status    optimal", "bound", "gap", "time", "of cle's", "station 0, cached"):
+        assert expected in ended.stdout
+    imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
+    assert "highspy" in imported
+    assert not imported & {"torch", "cvxpy", "pyomo", "scipy", "matplotlib", "gymnasium"}
+
+
+@pytest.mark.parametrize("problem", ["noma", "edge-cloud"])
+def test_generate_solve_check_and_bound_agree(run, problem):
+    sizes = ["--vehicles", 8, "--slots", 2, "--set", "deadline_s=5,9"]
+    assert run("generate", problem, *sizes, "-o", "in.json.gz")[0] == 0
+    code, out, _ = run("solve", "in.json.gz", "--json", "-o", "out.json")
+    solved = strict_json(out)
+    checked = strict_json(run("check", "in.json.gz", "out.json", "--json")[1])
+    assert (code, solved["status"], checked["status"]) == (0, "optimal", "optimal")
+    assert checked["objective"] == solved["objective"]
+    assert strict_json(run("bound", "in.json.gz", "--json")[1])["bound"] <= solved["objective"]
+
+
+@pytest.mark.parametrize("solver", ["ha", "highs", "scip"])
+def test_another_solver_is_scored_against_the_optimum(run, solver):
+    solved = strict_json(run("solve", TINY, "--solver", solver, "--json")[1])
+    assert solved["bound"] == pytest.approx(EXPECTED["noma-tiny"]["upper"], rel=1e-4)
+    assert solved["gap"] == pytest.approx(1 - solved["bound"] / solved["objective"], abs=1e-12)
+
+
+def test_without_the_reference_there_is_no_gap(run):
+    solved = strict_json(run("solve", TINY, "--solver", "ha", "--no-reference", "--json")[1])
+    assert (solved["status"], solved["bound"], solved["gap"]) == ("feasible", None, None)
+
+
+def test_an_infeasible_instance_exits_1_and_names_the_task(run):
+    run("generate", "noma", "--set", "deadline_s=0.01", "-o", "in.json")
+    code, out, _ = run("solve", "in.json", "--json")
+    solved = strict_json(out)
+    assert (code, solved["status"], solved["objective"], solved["gap"]) == (
+        1,
+        "infeasible",
+        None,
+        1,
+    )
+    assert "slot 0 has no feasible decision: task 0" in solved["message"]
+
+
+def test_a_violated_decision_exits_1_and_lists_what_it_breaks(run):
+    code, out, _ = run("solve", instance_path("noma-must-offload"), "--solver", "cle")
+    assert code == 1
+    assert "violated" in out
+    assert "C1 " in out
+
+
+def test_solvers_lists_problems_and_options(run):
+    listed = strict_json(run("solvers", "--json")[1])
+    assert {"name": "ha", "problem": "noma", "options": {"repair": True}}.items() <= next(
+        solver for solver in listed if solver["name"] == "ha"
+    ).items()
+    assert "repair=true" in run("solvers")[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["solve", "missing.json"], "missing.json"),
+        (["solve", solution_path("noma-tiny")], "looks like a solution file"),
+        (["solve", TINY, "--solver", "gora"], "unknown noma solver 'gora'"),
+        (["solve", TINY, "--solver", "ha", "--set", "repar=false"], "did you mean 'repair'"),
+        (["solve", TINY, "--set", "repair"], "expected KEY=VALUE"),
+        (["solve", TINY, "--gap", "-1"], "gap: expected"),
+        (["solve", TINY, "--time-limit", "nan"], "time_limit: expected"),
+        (["solve", TINY, "--seed", "-1"], "seed: expected"),
+        (["solve", TINY, "-o", TINY], "would overwrite an input"),
+        (["solve", TINY, "-o", "no/folder.json"], "does not exist"),
+        (["check", TINY, TINY], "slots[0].tasks[0]: unknown key"),
+        (["generate", "noma", "--vehicles", 10**7, "-o", "x.json"], "past the limit"),
+        (["generate", "noma", "--set", "cache=1", "-o", "x.json"], "did you mean 'cache_bits'"),
+        (["generate", "noma", "--set", "deadline_s=3,1", "-o", "x.json"], "low,high"),
+        (["export", TINY, "-o", "x.txt"], "must end in .lp, .mps, .nl"),
+        (["export", TINY, "--slot", 2, "-o", "x.lp"], "2 is no slot"),
+    ],
+)
+def test_bad_input_exits_2_with_one_line_and_writes_nothing(run, tmp_path, arguments, message):
+    code, out, err = run(*arguments)
+    assert (code, out, len(err.splitlines())) == (2, "", 1)
+    assert message in err
+    assert not list(tmp_path.iterdir())

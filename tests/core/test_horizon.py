@@ -1,0 +1,63 @@
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+import vnoma_opt
+from tests.cases import EXPECTED, instance_path
+from vnoma_opt.core import horizon
+
+# Raises SIGINT as soon as the solver reports that it is at work on the proofs.
+INTERRUPTED = """
+import os, signal, sys, threading, vnoma_opt
+from dataclasses import replace
+path, solver, jobs = sys.argv[1:]
+hard = vnoma_opt.load(path)
+timer = threading.Timer(3, os.kill, (os.getpid(), signal.SIGINT))
+def progress(activity, done, total):
+    if activity == "proving" and not timer.ident:
+        timer.start()
+slots = hard.slots * int(jobs)
+result = vnoma_opt.solve(
+    replace(hard, slots=slots), solver, gap=0, time_limit=1e6, jobs=int(jobs), progress=progress
+)
+print(result.status, result.bound / len(slots), result.message)
+"""
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
+@pytest.mark.parametrize(("solver", "jobs"), [("exact", 1), ("exact", 2), ("highs", 1)])
+def test_ctrl_c_returns_the_best_so_far_with_a_valid_bound(tmp_path, solver, jobs):
+    script = tmp_path / "unguarded.py"  # workers must not run the caller's script again
+    script.write_text(INTERRUPTED)
+    command = [sys.executable, script, instance_path("noma-20-tight"), solver, str(jobs)]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=200, check=True)
+    assert ended.stdout.count("\n") == 1, ended.stdout
+    status, bound, _ = ended.stdout.split(maxsplit=2)
+    assert status == "feasible" or (solver, status) == ("highs", "no_solution")
+    assert float(bound) <= EXPECTED["noma-20-tight"]["upper"]
+    assert "Traceback" not in ended.stderr
+
+
+@pytest.mark.parametrize("problem", ["noma", "edge-cloud"])
+def test_every_slot_gets_a_decision_however_short_the_limit(problem):
+    result = vnoma_opt.solve(vnoma_opt.generate(problem, slots=5), time_limit=1e-9)
+    assert result.status == "feasible"
+    assert len(result.decisions) == 5
+
+
+def test_a_hard_slot_does_not_starve_the_easy_ones_after_it():
+    hard, easy = (vnoma_opt.load(instance_path(name)) for name in ("noma-20-tight", "noma-20"))
+    result = vnoma_opt.solve(replace(hard, slots=hard.slots + easy.slots), time_limit=6, jobs=1)
+    assert result.slot_costs[1] == pytest.approx(EXPECTED["noma-20"]["upper"], rel=1e-4)
+
+
+def test_workers_give_what_one_process_gives(monkeypatch):
+    instance = vnoma_opt.generate("noma", slots=8)
+    alone, seen = vnoma_opt.solve(instance, jobs=1), []
+    monkeypatch.setattr(horizon, "_WORTH_STARTING_WORKERS_S", 0)
+    shared = vnoma_opt.solve(instance, jobs=2, progress=lambda *step: seen.append(step))
+    assert (shared.status, shared.slot_costs) == ("optimal", alone.slot_costs)
+    assert seen[-1] == ("proving", 8, 8)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,7 @@ import msgspec
 
 from vnoma_opt.core.errors import InputError, located, unknown
 from vnoma_opt.core.fields import FORMAT, present, require_known_format, require_seed, validate
-from vnoma_opt.core.files import PathLike, read_json, write_json
+from vnoma_opt.core.files import PathLike, read_json, write_pieces
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.problem import Problem
 from vnoma_opt.core.published import published_instances
@@ -81,12 +82,18 @@ def to_document(instance: Instance[Any]) -> dict[str, Any]:
 
 def save(instance: Instance[Any], path: PathLike) -> None:
     """Write an instance file, gzipped if the name ends in `.gz`."""
-    # One slot at a time: as Python objects, a long horizon takes five times its size as JSON.
-    write = PROBLEMS[instance.problem].write_slots
-    slots = [
-        msgspec.Raw(msgspec.json.encode(write((slot,))["slots"][0])) for slot in instance.slots
-    ]
-    write_json(path, to_document(replace(instance, slots=instance.slots[:1])) | {"slots": slots})
+    write_pieces(path, _json_pieces(instance))
+
+
+def _json_pieces(instance: Instance[Any]) -> Iterator[bytes]:
+    """A slot at a time: as one document, a long horizon takes many times its arrays' memory."""
+    network = to_document(replace(instance, slots=instance.slots[:1]))
+    del network["slots"]
+    yield msgspec.json.encode(network).removesuffix(b"}") + b',"slots":['
+    for index, slot in enumerate(instance.slots):
+        (entry,) = PROBLEMS[instance.problem].write_slots((slot,))["slots"]
+        yield (b"," if index else b"") + msgspec.json.encode(entry)
+    yield b"]}\n"
 
 
 def generate(

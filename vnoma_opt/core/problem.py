@@ -1,11 +1,13 @@
 """Everything that the rest of the toolkit knows about a problem."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from vnoma_opt.core.arrays import Floats
 from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.fields import Header, Record
+from vnoma_opt.core.process import Environment, Kind
 from vnoma_opt.core.proof import Proof, StartProof
 from vnoma_opt.core.score import Score
 from vnoma_opt.core.solver import Solver
@@ -60,3 +62,10 @@ class Problem(Generic[SlotT, DecisionT]):
     model: BuildModel
     exact_forms: tuple[str, ...]
     """The forms that are the problem itself, and so may be exported."""
+
+    environments: Mapping[Kind, Environment]
+    sizes: Callable[[SlotT], dict[str, int]]
+    """The counts that all slots of a policy or an environment share."""
+    reward: Callable[[SlotT, DecisionT, Any], Floats]
+    """The paper's reward, under `reward_weights`."""
+    reward_weights: type[Record]

@@ -2,13 +2,15 @@
 
 from vnoma_opt.core.lazy import Lazy
 from vnoma_opt.core.problem import Problem
+from vnoma_opt.core.process import Environment
 from vnoma_opt.core.proof import Proof
 from vnoma_opt.core.provers import provers
 from vnoma_opt.core.solver import heuristic
-from vnoma_opt.edge_cloud import decision_file, generate, heuristics, instance_file
+from vnoma_opt.edge_cloud import decision_file, env_options, generate, heuristics, instance_file
 from vnoma_opt.edge_cloud.evaluate import evaluate
 from vnoma_opt.edge_cloud.instance import Decision, Slot
 from vnoma_opt.edge_cloud.repair import repair
+from vnoma_opt.edge_cloud.reward import reward
 from vnoma_opt.edge_cloud.workload import hopeless_tasks, most_cost
 
 
@@ -49,4 +51,23 @@ PROBLEM = Problem(
     relax=Lazy("vnoma_opt.edge_cloud.relax", "relax"),
     model=_MODEL,
     exact_forms=("minlp",),
+    environments={
+        "continuous": Environment(
+            options=env_options.ContinuousOptions,
+            process=Lazy("vnoma_opt.edge_cloud.continuous_env", "Continuous"),
+            observes={"paper": "the capacities, but no task", "full": "the whole slot"},
+            settle=env_options.with_max_tasks,
+        ),
+        "discrete": Environment(
+            options=env_options.DiscreteOptions,
+            process=Lazy("vnoma_opt.edge_cloud.discrete_env", "Discrete"),
+            observes={
+                "paper": "the paper's state: capacities, loads, cost so far and the current task",
+                "full": "the paper's state and the work still to come",
+            },
+        ),
+    },
+    sizes=lambda slot: {"rsus": slot.network.rsus},
+    reward=reward,
+    reward_weights=env_options.RewardWeights,
 )

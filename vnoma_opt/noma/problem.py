@@ -5,13 +5,15 @@ import numpy as np
 from vnoma_opt.core.lazy import Lazy
 from vnoma_opt.core.limits import TOLERANCE
 from vnoma_opt.core.problem import Problem
+from vnoma_opt.core.process import Environment
 from vnoma_opt.core.proof import Proof
 from vnoma_opt.core.provers import provers
 from vnoma_opt.core.solver import heuristic
-from vnoma_opt.noma import decision_file, generate, heuristics, instance_file, physics
+from vnoma_opt.noma import decision_file, env_options, generate, heuristics, instance_file, physics
 from vnoma_opt.noma.evaluate import evaluate
 from vnoma_opt.noma.instance import Decision, Slot
 from vnoma_opt.noma.repair import repair
+from vnoma_opt.noma.reward import reward
 
 
 def start_proof(slot: Slot, gap: float) -> Proof:
@@ -58,4 +60,29 @@ PROBLEM = Problem(
     relax=Lazy("vnoma_opt.noma.relax", "relax"),
     model=_MODEL,
     exact_forms=("linear", "minlp"),
+    environments={
+        "continuous": Environment(
+            options=env_options.ContinuousOptions,
+            process=Lazy("vnoma_opt.noma.continuous_env", "Continuous"),
+            observes={
+                "paper": "the paper's state: next sizes and cache factors",
+                "full": "the paper's state, this slot's tasks and the channels",
+            },
+        ),
+        "discrete": Environment(
+            options=env_options.DiscreteOptions,
+            process=Lazy("vnoma_opt.noma.discrete_env", "Discrete"),
+            observes={
+                "paper": "the current task and the room left, but no channel",
+                "full": "the current task, the room left and the channels",
+            },
+        ),
+    },
+    sizes=lambda slot: {
+        "vehicles": slot.network.vehicles,
+        "stations": slot.network.stations,
+        "subchannels": slot.network.subchannels,
+    },
+    reward=reward,
+    reward_weights=env_options.RewardWeights,
 )

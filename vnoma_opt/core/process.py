@@ -1,0 +1,106 @@
+"""A problem as a decision process, batched and free of Gymnasium so that policies run without it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from vnoma_opt.core.arrays import Bools, Floats, Ints, per
+from vnoma_opt.core.errors import InputError
+from vnoma_opt.core.fields import Record, numbers
+
+Observations = NDArray[np.float32]
+Observed = Literal["paper", "full"]
+Kind = Literal["continuous", "discrete"]
+
+NO_SLOT = -1
+
+
+class Outcome(NamedTuple):
+    """What one step gave, a row an episode."""
+
+    reward: Floats
+    done: Bools
+    closed: Ints
+    """The slot whose decision the step completed, counted over all horizons, or `NO_SLOT`."""
+
+
+class Process(ABC):
+    """Holds no state: a state is a dataclass of arrays with a row an episode, changed in place.
+
+    Observations lie in [0, 1], and so do continuous actions. Rewards are in joules.
+    """
+
+    kind: ClassVar[Kind]
+    terminates: ClassVar[bool] = True
+    """False where an episode only runs out of slots, which is a truncation."""
+
+    episodes: int
+    action_size: int
+    """The components of a continuous action, or the number of discrete ones."""
+    typical_reward: float
+    """The size of a step's reward, by which a learner can divide it."""
+    table_features: Sequence[int] = ()
+    """The few components of an observation that a table has room for."""
+
+    @property
+    def observation_size(self) -> int:
+        return int(self.observe(self.start(np.zeros(1, dtype=np.int64)))[0].shape[1])
+
+    @abstractmethod
+    def start(self, episodes: Ints) -> Any: ...
+
+    @abstractmethod
+    def observe(self, state: Any) -> tuple[Observations, Bools | None]:
+        """The observations and, if actions are discrete, which are possible. Precedes `step`."""
+
+    @abstractmethod
+    def step(
+        self, state: Any, actions: NDArray[Any], rngs: Sequence[np.random.Generator]
+    ) -> Outcome: ...
+
+    @abstractmethod
+    def decision(self, state: Any, row: int) -> Any:
+        """The raw decision for the slot that the last step closed."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Environment:
+    """One way to play a problem."""
+
+    options: type[Record]
+    """Has an `observation` field, and the reward's weights."""
+    process: Callable[[Sequence[Sequence[Any]], Any], Process]
+    """From horizons of slots and checked options."""
+    observes: Mapping[Observed, str]
+    """What the agent knows, in a report's words."""
+    settle: Callable[[Sequence[Any], Any], Any] = lambda slots, options: options
+    """Fills in the options whose default depends on the training slots."""
+
+
+def squashed(amount: ArrayLike, typical: ArrayLike = 1.0) -> Floats:
+    """Map 0..infinity onto 0..1, with the typical amount at a half."""
+    return 1 - 1 / (1 + per(amount, typical))
+
+
+def features(*parts: NDArray[Any]) -> Observations:
+    """Join arrays with a row an episode into observations."""
+    return np.concatenate([part.reshape(len(part), -1) for part in parts], 1, dtype=np.float32)
+
+
+def allowed_or_first(actions: Ints, mask: Bools) -> Ints:
+    """An agent that ignores the mask gets the first possible action for an impossible one."""
+    return np.where(mask[np.arange(len(mask)), actions], actions, mask.argmax(axis=1))
+
+
+def unit_action(action: ArrayLike, size: int) -> Floats:
+    """A user's continuous action, checked."""
+    point = numbers("action", action)
+    if point.shape != (size,):
+        raise InputError(f"action: expected {size} components, got the shape {point.shape}")
+    if len(outside := np.flatnonzero(~((point >= 0) & (point <= 1)))):
+        raise InputError(f"action[{outside[0]}]: expected 0 to 1, got {point[outside[0]]}")
+    return point

@@ -1,0 +1,38 @@
+"""Slots of any size as one bank, and a decision for a padded slot cut back to size."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from vnoma_opt.core.arrays import Floats, Ints
+from vnoma_opt.core.bank import Bank
+from vnoma_opt.core.limits import MAX_TASKS, require_size
+from vnoma_opt.edge_cloud.instance import Decision, Slot
+from vnoma_opt.edge_cloud.shares import from_weights
+
+_PER_TASK = ("rsu", "gain", "tx_power_w", "data_bits", "cycles", "deadline_s", "position_m")
+
+
+def padded_bank(slots: Sequence[Slot], tasks: int) -> Bank[Slot]:
+    """Each slot is filled up with tasks that have nothing to do."""
+    require_size("slots x the tasks of the largest", len(slots) * tasks, MAX_TASKS)
+    return Bank([slot if slot.tasks == tasks else _padded(slot, tasks) for slot in slots])
+
+
+def _padded(slot: Slot, tasks: int) -> Slot:
+    arrays = {}
+    for name in _PER_TASK:
+        values = getattr(slot, name)
+        arrays[name] = np.full((tasks, *values.shape[1:]), name == "deadline_s", values.dtype)
+        arrays[name][: slot.tasks] = values
+    return replace(slot, **arrays)
+
+
+def by_weights(slot: Slot, server: Ints, cpu: Floats, bandwidth: Floats) -> Decision:
+    """Shares in proportion to the weights, among the tasks that can use them."""
+    return from_weights(slot, server, cpu * (slot.cycles > 0), bandwidth * (slot.data_bits > 0))
+
+
+def unpadded(decision: Decision, tasks: int) -> Decision:
+    return Decision(*(values[:tasks] for values in vars(decision).values()))

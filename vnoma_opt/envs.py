@@ -1,0 +1,49 @@
+"""Importing this registers the Gymnasium environments, such as `vnoma/NomaContinuous-v0`.
+
+`gymnasium.make("vnoma_opt.envs:vnoma/NomaContinuous-v0", instances=..., **options)` imports it.
+"""
+
+from typing import Any
+
+import gymnasium
+
+from vnoma_opt.core.errors import InputError
+from vnoma_opt.core.fields import validate
+from vnoma_opt.core.process import Kind, Process
+from vnoma_opt.learn.gym_envs import BatchedEnv, Env
+from vnoma_opt.run.instances import PROBLEMS, generate
+from vnoma_opt.run.learners import Sources, load_all, require_alike
+
+_DEFAULT_SLOTS = 100
+
+
+def _process(problem: str, kind: Kind, instances: Sources | None = None, **options: Any) -> Process:
+    given = load_all(generate(problem, slots=_DEFAULT_SLOTS) if instances is None else instances)
+    require_alike(given)
+    if given[0].problem != problem:
+        raise InputError(f"{given[0].name} is an instance of {given[0].problem}, not of {problem}")
+    environment = PROBLEMS[problem].environments[kind]
+    checked = validate(options, environment.options, "option")
+    return environment.process([instance.slots for instance in given], checked)
+
+
+def single(render_mode: None = None, **arguments: Any) -> Env:
+    return Env(_process(**arguments))
+
+
+def batched(num_envs: int, **arguments: Any) -> BatchedEnv:
+    return BatchedEnv(_process(**arguments), num_envs)
+
+
+def _register() -> None:
+    for name, problem in PROBLEMS.items():
+        for kind in problem.environments:
+            gymnasium.register(
+                f"vnoma/{name.title().replace('-', '')}{kind.title()}-v0",
+                entry_point=f"{__name__}:single",
+                vector_entry_point=f"{__name__}:batched",
+                kwargs={"problem": name, "kind": kind},
+            )
+
+
+_register()

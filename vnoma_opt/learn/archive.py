@@ -1,0 +1,51 @@
+"""A JSON header and named arrays in one `.npz` file. Reading one runs no code."""
+
+import io
+import json
+import zipfile
+import zlib
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vnoma_opt.core.errors import InputError
+from vnoma_opt.core.fields import require_known_format
+from vnoma_opt.core.files import to_json
+from vnoma_opt.core.limits import require_size
+
+_HEADER = "header.json"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, OSError, RuntimeError)
+
+
+def write(file: IO[bytes], header: Any, arrays: dict[str, NDArray[Any]]) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_HEADER), to_json(header))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def read(file: IO[bytes], kind: str, most_bytes: int) -> tuple[Any, dict[str, NDArray[Any]]]:
+    """The header, whose `kind` and `format` are checked, and the arrays."""
+    if file.read(2) != b"PK":
+        raise InputError(f"is not a {kind} file; `vnoma-opt train` writes one")
+    try:
+        with zipfile.ZipFile(file) as archive:
+            members = archive.infolist()
+            require_size("the unpacked bytes", sum(each.file_size for each in members), most_bytes)
+            header = json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else {}
+            require_known_format(header)
+            if header.get("kind") != kind:
+                raise InputError(f"is not a {kind} file; `vnoma-opt train` writes one")
+            return header, {
+                name.removesuffix(".npy"): np.lib.format.read_array(
+                    io.BytesIO(archive.read(name)), allow_pickle=False
+                )
+                for name in archive.namelist()
+                if name != _HEADER
+            }
+    except InputError:
+        raise
+    except (*_DAMAGE, MemoryError):
+        raise InputError(f"is a truncated or damaged {kind} file") from None

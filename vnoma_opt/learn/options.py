@@ -1,0 +1,70 @@
+"""The learners' settings. Defaults are the papers' where they give one."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from vnoma_opt.core.fields import Record
+
+MOST_SEEDS = 256
+
+Whole = Annotated[int, Meta(ge=1, le=10**9)]
+WholeOrZero = Annotated[int, Meta(ge=0, le=10**9)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Rate = Annotated[float, Meta(gt=0, le=1)]
+Norm = Annotated[float, Meta(gt=0, le=1e9)]
+BatchSize = Annotated[int, Meta(ge=1, le=65_536)]
+Width = Annotated[int, Meta(ge=1, le=4096)]
+Widths = Width | Annotated[tuple[Width, ...], Meta(min_length=1, max_length=8)]
+
+
+class Td3Options(Record, frozen=True):
+    actor_layers: Widths = (300, 200, 128)
+    critic_layers: Widths = (300, 128, 32)
+    actor_learning_rate: Rate = 1e-4
+    critic_learning_rate: Rate = 1e-4
+    buffer_size: Whole = 80_000
+    batch_size: BatchSize = 128
+    discount: Annotated[float, Meta(ge=0, lt=1)] = 0.94
+    target_rate: Rate = 0.04
+    critic_interval: Whole = 1
+    policy_interval: Whole = 2
+    critics: Annotated[int, Meta(ge=1, le=2)] = 2
+    exploration_noise: Share = 0.2
+    target_noise: Share = 0.1
+    target_noise_clip: Share = 0.25
+    clip_norm: Norm = 1.0
+    warmup_steps: WholeOrZero = 1000
+
+
+class DdpgOptions(Td3Options, frozen=True):
+    policy_interval: Whole = 1
+    critics: Annotated[int, Meta(ge=1, le=2)] = 1
+    target_noise: Share = 0.0
+
+
+class GreedyOptions(Record, frozen=True):
+    """ε falls in a line from 1 to `final_epsilon` over `exploration_share` of the steps."""
+
+    discount: Share = 0.9
+    final_epsilon: Share = 0.05
+    exploration_share: Share = 0.5
+
+
+class DqnOptions(GreedyOptions, frozen=True):
+    layers: Widths = (64, 64)
+    learning_rate: Rate = 1e-3
+    final_learning_rate: Rate = 1e-4
+    buffer_size: Whole = 50_000
+    batch_size: BatchSize = 64
+    replay: bool = True
+    frozen_target: bool = True
+    target_interval: Whole = 200
+    update_interval: Whole = 1
+    clip_norm: Norm = 10.0
+    warmup_steps: WholeOrZero = 200
+
+
+class TableOptions(GreedyOptions, frozen=True):
+    learning_rate: Rate = 0.05
+    bins: Annotated[int, Meta(ge=1, le=255)] = 4

@@ -1,0 +1,87 @@
+"""The slots on which a training is watched and its best weights are picked."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from vnoma_opt.core.errors import InputError
+from vnoma_opt.core.instance import Instance
+from vnoma_opt.core.solver import Progress
+from vnoma_opt.learn.kinds import Learner
+from vnoma_opt.learn.play import play
+from vnoma_opt.learn.policy import Point
+from vnoma_opt.learn.rules import Weights
+from vnoma_opt.run.instances import PROBLEMS
+from vnoma_opt.run.learners import process_of
+from vnoma_opt.run.runner import reference_answers
+from vnoma_opt.run.solve import Effort
+
+Instances = list[Instance[Any]]
+
+_HELD_OUT_ONE_IN = 5
+_MOST_HELD_OUT = 50
+_BOUND_TIME_LIMIT_S = 10.0
+
+
+def held_out(instances: Instances) -> tuple[Instances, Instances]:
+    """Training and validation slots: the last fifth validates, and at most 50 slots.
+
+    With fewer than five slots none can be spared, and all serve as both.
+    """
+    total = sum(len(instance.slots) for instance in instances)
+    to_train = total - min(total // _HELD_OUT_ONE_IN, _MOST_HELD_OUT)
+    training, validation = [], []
+    for instance in instances:
+        training.append(replace(instance, slots=instance.slots[:to_train]))
+        validation.append(replace(instance, slots=instance.slots[to_train:]))
+        to_train = max(to_train - len(instance.slots), 0)
+    training, validation = (
+        [each for each in part if each.slots] for part in (training, validation)
+    )
+    return training, validation or training
+
+
+class Validation:
+    def __init__(self, learner: Learner, instances: Sequence[Instance[Any]], options: Any) -> None:
+        self.learner, self.repair = learner, options.repair
+        self.problem = PROBLEMS[instances[0].problem]
+        self.slots = tuple(slot for instance in instances for slot in instance.slots)
+        self.process = process_of(learner, instances, options)
+
+    def bound(self, progress: Progress) -> float | None:
+        """The exact method's bound, in joules a slot; None if a slot is infeasible."""
+        request = Effort.checked(time_limit=_BOUND_TIME_LIMIT_S, jobs=1).request(progress)
+        answers = reference_answers(Instance(self.problem.name, self.slots), request)
+        if request.budget.interrupt.is_set():
+            raise KeyboardInterrupt
+        mean = float(np.mean([answer.bound or 0.0 for answer in answers]))
+        return mean if np.isfinite(mean) else None
+
+    def __call__(self, weights: Weights, step: int, reward: float | None) -> Point:
+        process = self.process
+        try:
+            rule = self.learner.rule(weights, process.observation_size, process.action_size)
+        except InputError:
+            raise InputError(f"diverged by step {step:,}: lower the learning rate") from None
+        played = play(self.process, rule, 0)
+        cost, violated, unrepaired = 0.0, 0, 0
+        for slot, decision in zip(self.slots, played.decisions, strict=True):
+            score = self.problem.evaluate(slot, decision)
+            if not score.feasible:
+                violated += 1
+                if self.repair:
+                    score = self.problem.evaluate(slot, self.problem.repair(slot, decision))
+                unrepaired += not score.feasible
+            cost += float(score.cost)
+        count = len(self.slots)
+        return Point(
+            step=step,
+            reward=reward,
+            validation_reward=played.reward / count,
+            validation_cost=None if unrepaired else cost / count,
+            violated_share=violated / count,
+            unrepaired_share=unrepaired / count,
+            collapsed=played.collapsed,
+        )

@@ -48,7 +48,7 @@ def conditions(results: Results) -> Section:
             "Solver": each.label,
             "Runs": each.use,
             "Knows": each.knows,
-            "Repair": "on" if each.repair else "off" if "repair = " in each.options else "none",
+            "Repair": {True: "on", False: "off", None: "none"}[each.repair],
             "Options": each.options,
             "Limit (s)": number(each.time_limit_s),
             "Killed at (s)": number(with_grace(each.time_limit_s)),

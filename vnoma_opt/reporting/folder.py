@@ -18,7 +18,7 @@ _LINKED_FILE = re.compile(r'href="((?:figures|tables)/[\w.-]+|curves\.csv)"')
 def require_ours(folder: Path) -> None:
     if (folder / FILE_NAME).exists() or _old_page(folder):
         return
-    for name in (_PAGE, "results.csv", "curves.csv", "figures", "tables"):
+    for name in (_PAGE, "results.csv", "curves.csv", "figures", "tables", "policies"):
         if (folder / name).exists():
             raise InputError(
                 f"{folder}: already holds {name}, and no earlier study; choose another folder"
@@ -34,8 +34,8 @@ def write_all(results: Results, folder: Path, draw: bool, progress: Progress) ->
         files |= _report(results)
     # What the last report had and this one lacks would pass for part of it.
     old_page = _old_page(folder)
-    stale = {*_LINKED_FILE.findall(old_page), *([_PAGE] if old_page else [])} - files.keys()
-    for name in stale:
+    old = {*_LINKED_FILE.findall(old_page), *([_PAGE] if old_page else [])}
+    for name in (old | {re.sub(r"\.pdf$", ".svg", name) for name in old}) - files.keys():
         (folder / name).unlink(missing_ok=True)
     for name, content in files.items():
         make_folder((folder / name).parent)

@@ -98,7 +98,7 @@ def _draw(solvers: dict[str, Row], measure: str, heading: str, order: Mapping[st
         low, high = values.min(axis=0), values.max(axis=0)
         axes.fill_between(steps, low, high, color=look["color"], alpha=0.14, linewidth=0)
         drawn += mean[np.isfinite(mean)].tolist()
-    bound = row.training.validation_bound if row.training else None
+    bound = row.validation_bound
     if measure == "validation_cost" and bound is not None:
         legend.append((axes.axhline(bound, color="black", linewidth=2.2), "optimum"))
         canvas.log_if_wide(axes, "y", [*drawn, bound])

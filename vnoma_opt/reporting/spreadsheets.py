@@ -40,7 +40,7 @@ def _curve_lines(results: Results) -> Iterator[list[Any]]:
             where = [row.solver, row.problem, *row.point.values()]
             for seed, curve in zip(training.seeds, training.curves, strict=True):
                 for point in zip(curve.steps, curve.validation_cost, curve.reward, strict=True):
-                    yield [*where, seed, *point, training.validation_bound]
+                    yield [*where, seed, *point, row.validation_bound]
 
 
 def _csv(header: Sequence[str], lines: Iterable[Iterable[Any]]) -> str:

@@ -8,10 +8,14 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from vnoma_opt.core.budget import Budget, stopping_on_interrupt
+from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.fields import Count, Record, require_seed, validate
 from vnoma_opt.core.files import PathLike
+from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.limits import DEFAULT_GAP, DEFAULT_TIME_LIMIT_S
 from vnoma_opt.core.solver import Answer, Progress, Request, silent
+from vnoma_opt.learn.kinds import LEARNERS
+from vnoma_opt.learn.policy import Policy, load_policy
 from vnoma_opt.run.catalogue import names_a_file, solver_named
 from vnoma_opt.run.instances import InstanceLike, load
 from vnoma_opt.run.result import Result, score
@@ -58,19 +62,24 @@ def solve(
     """
     effort = Effort.checked(gap=gap, time_limit=time_limit, jobs=jobs)
     instance = load(instance)
-    seed, options, interrupted = require_seed(seed), dict(options or {}), False
+    seed, options, note = require_seed(seed), dict(options or {}), None
     if callable(solver) or names_a_file(solver):
         from vnoma_opt.run.isolated import solve_in_worker
 
         name, run = solve_in_worker(instance, solver, seed, effort.time_limit, options, policy)
     else:
         chosen = solver_named(instance.problem, str(solver))
+        if policy is not None and chosen.name not in LEARNERS:
+            raise InputError(f"policy: {chosen.name} does not learn; name the policy's own solver")
         checked = validate(options, chosen.options, f"{chosen.name} option")
         request = replace(effort.request(progress), options=checked, policy=policy, seed=seed)
         with stopping_on_interrupt(request.budget):
             name, run = chosen.name, run_solver(instance, chosen, request)
-        interrupted = request.budget.interrupt.is_set()
-        reference = reference and name != "exact" and not interrupted
+        reference = reference and name != "exact"
+        if request.budget.interrupt.is_set():
+            reference, note = False, "interrupted: this is the best so far"
+        elif policy is not None:
+            note = _caveats(load_policy(policy), instance)
     if not isinstance(run, Run):
         blank = replace(
             score(instance, [Answer()] * len(instance.slots), gap), solver=name, seed=seed
@@ -84,7 +93,7 @@ def solve(
         seed=seed,
         seconds=run.seconds,
         repaired_slots=len(run.before_repair),
-        message=result.message or ("interrupted: this is the best so far" if interrupted else None),
+        message=result.message or note,
     )
 
 
@@ -108,3 +117,10 @@ def check(
         decisions = read_decisions(instance, given)
     exact = reference_answers(instance, effort.request(progress)) if reference else None
     return score(instance, [Answer(decision) for decision in decisions], gap, exact)
+
+
+def _caveats(policy: Policy, instance: Instance[Any]) -> str | None:
+    caveats = ["the policy has collapsed to one action"] if policy.collapsed else []
+    if seen := policy.seen_slots(instance):
+        caveats.append(f"the policy was trained or picked on {seen} of these slots")
+    return "; ".join(caveats) or None

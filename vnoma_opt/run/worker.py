@@ -40,6 +40,8 @@ class CallFailed(Exception):
     message: str
     traceback: str | None = None
     killed_from_outside: bool = False
+    refused: bool = False
+    """It raised `InputError`."""
 
 
 class Worker:
@@ -133,7 +135,7 @@ class Worker:
             case "fault":
                 return ToolkitFault(value)
             case "refused":
-                return CallFailed("crashed", value)
+                return CallFailed("crashed", value, refused=True)
             case "raised":
                 return CallFailed("crashed", *value)
             case "overran":

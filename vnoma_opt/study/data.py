@@ -12,8 +12,10 @@ from vnoma_opt.core.errors import InputError, located, unknown
 from vnoma_opt.core.fields import validate
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.limits import require_size
+from vnoma_opt.learn.policy import Data
 from vnoma_opt.run.instances import PROBLEMS, generate, load, problem_named
 from vnoma_opt.run.snapshot import digest
+from vnoma_opt.run.validation import held_out
 from vnoma_opt.study.study_file import (
     SEEDS_APART,
     Files,
@@ -50,8 +52,8 @@ class Point:
         return digest(*(list(map(content_digest, x)) for x in (self.training, self.validation)))
 
     @cached_property
-    def slot_digests(self) -> set[str]:
-        return {each for x in self.training + self.validation for each in slot_digests(x)}
+    def fingerprints(self) -> set[str]:
+        return set(Data.of([*self.training, *self.validation]).fingerprints)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +72,8 @@ class Case:
         return content_digest(self.instance)
 
     @cached_property
-    def slot_digests(self) -> set[str]:
-        return slot_digests(self.instance)
-
-
-def slot_digests(instance: Instance[Any]) -> set[str]:
-    write = PROBLEMS[instance.problem].write_slots
-    return {digest(write((slot,))) for slot in instance.slots}
+    def fingerprints(self) -> set[str]:
+        return set(Data.of([self.instance]).fingerprints)
 
 
 def content_digest(instance: Instance[Any]) -> str:
@@ -131,9 +128,8 @@ def _generated(given: dict[str, Any], sweep: Mapping[str, Any]) -> list[Case]:
         point = Point(
             problem.name, values, training, partial(draw, values, 2, recipe.validation_count)
         )
-        tag = "".join(f"-{axis}-{shown(value).replace('+', '')}" for axis, value in values.items())
         for index, instance in enumerate(draw(values, 0, recipe.count)):
-            name = f"{problem.name}{tag}-seed-{int(recipe.seed) + index}"
+            name = f"{problem.name}{point_tag(values)}-seed-{int(recipe.seed) + index}"
             found.append((name, name, instance, point, index))
     return _with_distinct_names(found)
 
@@ -145,12 +141,12 @@ def _from_files(files: Files, folder: Path) -> list[Case]:
     if not tests:
         raise InputError("files: names no instance")
 
-    def of(problem: str, loaded: list[tuple[str, Instance[Any]]]) -> Instances:
-        return tuple(instance for _, instance in loaded if instance.problem == problem)
+    def of(problem: str, part: int) -> Instances:
+        parts = [[x for _, x in each if x.problem == problem] for each in (training, validation)]
+        return tuple((held_out(parts[0]) if parts[0] and not parts[1] else parts)[part])
 
     points = {
-        name: Point(name, {}, partial(of, name, training), partial(of, name, validation))
-        for name in PROBLEMS
+        name: Point(name, {}, partial(of, name, 0), partial(of, name, 1)) for name in PROBLEMS
     }
     return _with_distinct_names(
         (instance.name or stem, stem, instance, points[instance.problem], index)
@@ -194,6 +190,10 @@ class Distinct:
 
 def file_stem(name: str) -> str:
     return re.sub(r"[^\w.-]+", "-", name).strip(".-")[:120] or "unnamed"
+
+
+def point_tag(values: Mapping[str, Any]) -> str:
+    return "".join(f"-{axis}-{shown(value).replace('+', '')}" for axis, value in values.items())
 
 
 def shown(value: Any) -> str:

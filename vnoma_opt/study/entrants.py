@@ -1,19 +1,22 @@
 """From a study's `[solvers]` tables to what is run for each."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
+from msgspec import json
+from msgspec.structs import asdict, replace
 
 from vnoma_opt.core.errors import InputError, located
 from vnoma_opt.core.fields import plain, validate
+from vnoma_opt.learn.kinds import LEARNERS
+from vnoma_opt.learn.policy import Policy, load_policy
 from vnoma_opt.run.catalogue import names_a_file, solver_named
+from vnoma_opt.run.instances import PROBLEMS
 from vnoma_opt.run.snapshot import Snapshot, read_bytes
 from vnoma_opt.run.user_solver import UserSolver
 from vnoma_opt.study.data import Case
-from vnoma_opt.study.learning import DEFAULT_STEPS, is_learner
 from vnoma_opt.study.methods import BuiltIn, MadeElsewhere, Method, Own
 from vnoma_opt.study.records import SolverInfo
 from vnoma_opt.study.study_file import (
@@ -25,15 +28,16 @@ from vnoma_opt.study.study_file import (
     path_in,
 )
 
-_WHOLE_SLOT = "the whole slot"
-_OBSERVATIONS = {"paper": "the paper's state", "full": "the channels too"}
+_OWN_TRAIN_STEPS = 50_000
 
 
 @dataclass(frozen=True)
 class Entrant:
     info: SolverInfo
-    methods: dict[str, BuiltIn | Own | Path]
+    methods: Mapping[str, BuiltIn | Own | Path]
     """For each problem that it solves. A path is a folder of solution files."""
+    policy: Policy | None = None
+    """A built-in learner's, from a file."""
 
     def method(self, case: Case, seed: int) -> Method:
         chosen = self.methods[case.instance.problem]
@@ -51,42 +55,34 @@ def entrant(label: str, study: StudyFile, problems: Collection[str], folder: Pat
     use = label if entry.use is None else entry.use
     limit = entry.time_limit_s or study.time_limit_s
     policy = None if entry.policy is None else path_in(folder, entry.policy)
-    methods: dict[str, BuiltIn | Own | Path]
+    info = SolverInfo(label=label, use="", knows="the whole slot", time_limit_s=limit)
     if entry.solutions is not None:
-        _refuse(entry, "solutions", "use", "train", "options", "train_steps", "policy", "depends")
+        _refuse(entry, "solutions", "use", "train", "options", "policy", "depends")
         methods = dict.fromkeys(problems, path_in(folder, entry.solutions))
-        name, options, learns = "solution files", {}, False
+        found = Entrant(replace(info, use="solution files", self_reported=True), methods)
     elif callable(use) or names_a_file(use):
-        own = _own(entry, use, limit, policy, folder)
-        methods = dict.fromkeys(problems, own)
-        name = own.solver.name + ("()" if callable(use) else ".py")
-        options, learns = own.options, own.solver.trains
+        found = _own(info, entry, use, problems, policy, folder)
     else:
-        _refuse(entry, "a built-in solver", "train", "depends")
-        found = _built_in(entry, str(use), problems, limit, study.gap, policy)
-        methods, (problem, first) = dict(found), next(iter(found.items()))
-        name, options = first.name, msgspec.structs.asdict(first.options)
-        if not (learns := is_learner(problem, name)):
-            _refuse(entry, f"{name}, which does not learn", "policy")
-    if policy or not learns:
+        found = _built_in(info, entry, str(use), problems, policy, study.gap)
+    if policy or not found.info.learned:
         _refuse(entry, "a solver that is not trained here", "train_steps")
-    observed = _OBSERVATIONS.get(str(options.get("observation")), _WHOLE_SLOT)
-    is_built_in = isinstance(next(iter(methods.values())), BuiltIn)
-    info = SolverInfo(
-        label=label,
-        use=name,
-        options=", ".join(f"{key} = {_json(value)}" for key, value in options.items()),
-        knows=entry.knows or (observed if is_built_in else _WHOLE_SLOT),
-        repair=is_built_in and bool(options.get("repair")),
-        time_limit_s=limit,
-        learned=learns or policy is not None,
-        train_steps=int(entry.train_steps or DEFAULT_STEPS) if learns and not policy else None,
-        self_reported=entry.solutions is not None,
-    )
-    return Entrant(info, methods)
+        steps = None
+    else:
+        learner = LEARNERS.get(found.info.use)
+        usual = learner.default_steps if learner else _OWN_TRAIN_STEPS
+        steps = int(entry.train_steps or study.train_steps or usual)
+    info = replace(found.info, train_steps=steps, knows=entry.knows or found.info.knows)
+    return Entrant(info, found.methods, found.policy)
 
 
-def _own(entry: SolverEntry, use: Any, limit: float, policy: Path | None, folder: Path) -> Own:
+def _own(
+    info: SolverInfo,
+    entry: SolverEntry,
+    use: Any,
+    problems: Collection[str],
+    policy: Path | None,
+    folder: Path,
+) -> Entrant:
     if callable(use):
         _refuse(entry, "a function", "depends")
         if not (entry.train is None or callable(entry.train)):
@@ -97,24 +93,31 @@ def _own(entry: SolverEntry, use: Any, limit: float, policy: Path | None, folder
         depends = [p for each in as_list(entry.depends) for p in matching(folder, each, "depends")]
         with located("use: "):
             solver = UserSolver.from_file(path_in(folder, use), depends)
-    solver.require_use_for(entry.options, policy is not None or solver.trains)
+    learned = policy is not None or solver.trains
+    solver.require_use_for(entry.options, learned)
     options = plain(entry.options)
-    _json(options)
     with located("policy: "):
-        return Own(solver, options, limit, Snapshot.of(policy) if policy else None)
+        own = Own(solver, options, info.time_limit_s, Snapshot.of(policy) if policy else None)
+    name = solver.name + ("()" if callable(use) else ".py")
+    info = replace(info, use=name, options=_listed(options), learned=learned)
+    return Entrant(info, dict.fromkeys(problems, own))
 
 
 def _built_in(
+    info: SolverInfo,
     entry: SolverEntry,
     name: str,
     problems: Collection[str],
-    limit: float,
+    policy_file: Path | None,
     gap: float,
-    policy: Path | None,
-) -> dict[str, BuiltIn]:
+) -> Entrant:
+    _refuse(entry, "a built-in solver", "train", "depends")
+    if not (learner := LEARNERS.get(name.lower())):
+        _refuse(entry, f"{name}, which does not learn", "policy")
     with located("policy: "):
-        weights = read_bytes(policy) if policy else None
-    found, refusals = {}, []
+        policy = load_policy(policy_file) if policy_file else None
+        weights = read_bytes(policy_file) if policy_file else None
+    methods, refusals = {}, []
     for problem in problems:
         try:
             solver = solver_named(problem, name)
@@ -123,10 +126,20 @@ def _built_in(
             continue
         with located("options: "):
             options = validate(entry.options, solver.options, f"{solver.name} option")
-        found[problem] = BuiltIn(solver.name, options, limit, gap, weights)
-    if not found:
+        methods[problem] = BuiltIn(solver.name, options, info.time_limit_s, gap, weights)
+    if not methods:
         raise InputError(f"use: {refusals[0]}" if entry.use else str(refusals[0]))
-    return found
+
+    problem, first = next(iter(methods.items()))
+    used = asdict(first.options)
+    info = replace(info, use=first.name, repair=used.get("repair"), learned=bool(learner))
+    if policy:
+        used = policy.options | {"repair": info.repair, "trained steps": policy.steps}
+        info = replace(info, knows=policy.observes, collapsed=policy.collapsed)
+    elif learner:
+        observes = PROBLEMS[problem].environments[learner.kind].observes
+        info = replace(info, knows=observes[used["observation"]])
+    return Entrant(replace(info, options=_listed(used)), methods, policy)
 
 
 def _refuse(entry: SolverEntry, what: str, *keys: str) -> None:
@@ -135,8 +148,8 @@ def _refuse(entry: SolverEntry, what: str, *keys: str) -> None:
             raise InputError(f"{key}: does not go with {what}")
 
 
-def _json(value: Any) -> str:
+def _listed(options: Mapping[str, Any]) -> str:
     try:
-        return msgspec.json.encode(value).decode()
+        return ", ".join(f"{key} = {json.encode(each).decode()}" for key, each in options.items())
     except TypeError as error:
         raise InputError(f"options: expected numbers, text, lists and tables: {error}") from None

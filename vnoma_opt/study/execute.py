@@ -13,6 +13,7 @@ from vnoma_opt.run.solve import Effort
 from vnoma_opt.study.cluster import on_cluster
 from vnoma_opt.study.jobs import TrainJob
 from vnoma_opt.study.plan import Plan
+from vnoma_opt.study.policy_files import write_policies
 from vnoma_opt.study.records import RunRecord, TrainingRecord, trained_key
 from vnoma_opt.study.rows import Results, collect
 from vnoma_opt.study.schedule import Job, Scheduler, on_this_machine
@@ -49,7 +50,9 @@ def execute(
         done += work.run_policies()
         if checkpoints:
             shutil.rmtree(checkpoints, ignore_errors=True)
-        return replace(collect(store), jobs_done=done)
+        results = collect(store)
+        write_policies(results, store, folder / "policies")
+        return replace(results, jobs_done=done)
 
 
 @dataclass(frozen=True)

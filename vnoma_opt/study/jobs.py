@@ -13,10 +13,10 @@ from vnoma_opt.run.worker import CallFailed
 from vnoma_opt.study.learning import Lesson, Trained, train_built_in, train_own
 from vnoma_opt.study.machine import this_machine
 from vnoma_opt.study.measures import record_of
-from vnoma_opt.study.methods import TOOLKIT, BuiltIn, Method, Own
+from vnoma_opt.study.methods import BuiltIn, Method, Own
 from vnoma_opt.study.records import Failure, RunRecord, TrainingRecord
 from vnoma_opt.study.schedule import Records
-from vnoma_opt.study.workers import Workers
+from vnoma_opt.study.workers import TOOLKIT, Workers
 
 _QUOTED_FOLDERS = re.compile(r"""(?<=["'])(?:[A-Za-z]:)?[/\\][^"'\n]*[/\\](?=[^"'\n]*["'])""")
 _FOLDERS = re.compile(r"(?<![\w./:)\]])(?:[A-Za-z]:)?(?:[/\\][\w.@+-]+)+[/\\](?=[\w.])")
@@ -65,7 +65,6 @@ class TrainJob:
             seconds=trained.seconds,
             policies=keys,
             curves=trained.curves,
-            validation_bound=trained.validation_bound,
         )
         return {self.key: finished, **dict(zip(keys, trained.policies, strict=True))}
 

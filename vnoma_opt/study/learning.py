@@ -1,5 +1,6 @@
 """Training inside a worker, for the built-in learners and for users' `train` functions."""
 
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,14 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+from msgspec import structs
 
+from vnoma_opt.core.errors import InputError
+from vnoma_opt.learn.policy import Policy
 from vnoma_opt.run.isolated import read_only_copy, seed_everything
-from vnoma_opt.run.serve import start_clock
+from vnoma_opt.run.serve import start_clock, tell
+from vnoma_opt.run.train import train_seeds
 from vnoma_opt.run.user_solver import Load, named
 from vnoma_opt.study.data import Instances
 from vnoma_opt.study.records import Curve
-
-DEFAULT_STEPS = 50_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,6 @@ class Trained:
     policies: list[bytes]
     seconds: float
     curves: list[Curve] = field(default_factory=list)
-    validation_bound: float | None = None
 
 
 def train_own(load: Load, lesson: Lesson, options: Mapping[str, Any]) -> Trained:
@@ -57,12 +59,41 @@ def train_own(load: Load, lesson: Lesson, options: Mapping[str, Any]) -> Trained
 def train_built_in(
     name: str, lesson: Lesson, options: Any, checkpoint: Path | None, device: str
 ) -> Trained:
-    raise NotImplementedError
+    start_clock(lesson.time_limit)
+    if checkpoint:
+        checkpoint.parent.mkdir(exist_ok=True)
+    began = False
+
+    def progress(activity: str, done: int, total: int) -> None:
+        nonlocal began
+        began = True
+        tell("progress", (f"{name}: {activity}", done, total))
+
+    try:
+        policies = train_seeds(
+            name,
+            lesson.training,
+            seeds=lesson.seeds,
+            validation=lesson.validation,
+            steps=lesson.steps,
+            options=structs.asdict(options),
+            device=device,
+            checkpoint=checkpoint,
+            reference=False,  # a study solves the validation instances once, for all its learners
+            progress=progress,
+        )
+    except InputError as error:
+        if began:  # diverging is a result, and no reason to refuse the study
+            raise RuntimeError(str(error)) from error.__cause__
+        raise
+    seconds = sum(policy.seconds for policy in policies)
+    return Trained([each.to_bytes() for each in policies], seconds, list(map(_curve, policies)))
 
 
-def policy_from(content: bytes) -> Any:
-    raise NotImplementedError
+def _curve(policy: Policy) -> Curve:
+    def column(name: str) -> list[float]:
+        values = (getattr(point, name) for point in policy.curve)
+        return [math.nan if value is None else value for value in values]
 
-
-def is_learner(problem: str, name: str) -> bool:
-    return False
+    steps = [point.step for point in policy.curve]
+    return Curve(steps, column("validation_cost"), column("reward"), policy.collapsed)

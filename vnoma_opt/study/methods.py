@@ -11,6 +11,7 @@ from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.files import read_json
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.solver import Answer, Request
+from vnoma_opt.learn.policy import load_policy
 from vnoma_opt.run.bound import bound
 from vnoma_opt.run.catalogue import solver_named
 from vnoma_opt.run.isolated import run_user_solver, with_grace
@@ -19,11 +20,8 @@ from vnoma_opt.run.serve import start_clock
 from vnoma_opt.run.snapshot import Snapshot, digest
 from vnoma_opt.run.solutions import read_decisions
 from vnoma_opt.run.user_solver import UserSolver
-from vnoma_opt.study.learning import policy_from
 from vnoma_opt.study.records import Failure
-from vnoma_opt.study.workers import Workers
-
-TOOLKIT = "the toolkit's own code"
+from vnoma_opt.study.workers import TOOLKIT, Workers
 
 _WARM_UP_S = 0.2
 _warm: set[tuple[str, str]] = set()
@@ -58,16 +56,21 @@ class BuiltIn:
             TOOLKIT, replace(self, policy=trained or self.policy)._run, instance, seed
         )
 
-    def _run(self, instance: Instance[Any], seed: int) -> Run:
-        solver = solver_named(instance.problem, self.name)
-        policy = self.policy and policy_from(self.policy)
+    def try_on(self, instance: Instance[Any]) -> None:
+        """A short run on the first slot, in this process."""
+        self._within(_WARM_UP_S, replace(instance, slots=instance.slots[:1]), 0)
 
-        request = Request(self.options, seed, self.gap, Budget.of(_WARM_UP_S), policy=policy)
+    def _run(self, instance: Instance[Any], seed: int) -> Run:
         if _first_time(instance.problem, self.name):
             with suppress(Exception):  # the run itself will say what is wrong
-                run_solver(replace(instance, slots=instance.slots[:1]), solver, request)
+                self.try_on(instance)
         start_clock(with_grace(self.time_limit))
-        return run_solver(instance, solver, replace(request, budget=Budget.of(self.time_limit)))
+        return self._within(self.time_limit, instance, seed)
+
+    def _within(self, seconds: float, instance: Instance[Any], seed: int) -> Run:
+        policy = self.policy and load_policy(self.policy)
+        request = Request(self.options, seed, self.gap, Budget.of(seconds), policy=policy)
+        return run_solver(instance, solver_named(instance.problem, self.name), request)
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,20 @@
 """A checked study, and every run and training that it consists of, each under its key."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from vnoma_opt.core.anatomy import anatomy_of
 from vnoma_opt.core.errors import InputError, located, unknown
 from vnoma_opt.core.fields import require_known_format
+from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.limits import require_size
 from vnoma_opt.run.catalogue import solver_named
 from vnoma_opt.run.instances import PROBLEMS
+from vnoma_opt.run.learners import require_alike
 from vnoma_opt.run.runner import reference_gap
 from vnoma_opt.run.snapshot import digest
 from vnoma_opt.study import data
@@ -32,10 +36,11 @@ class Plan:
     jobs: dict[str, RunJob] = field(default_factory=dict)
     """By key, so that what several rows share is run once."""
     trainings: dict[str, tuple[BuiltIn | Own, Lesson]] = field(default_factory=dict)
+    validation_solves: dict[str, list[str]] = field(default_factory=dict)
     manifest: Manifest = field(init=False)
 
     def __post_init__(self) -> None:
-        cases = [self._add_references(case) for case in self.cases]
+        cases = [self._add_case(case) for case in self.cases]
         for index, each in enumerate(self.entrants):
             with located(f"solvers.{each.info.label}: "):
                 self._add_runs(index, each)
@@ -50,6 +55,7 @@ class Plan:
             cases=cases,
             solvers=[each.info for each in self.entrants],
             runs=self.runs,
+            validation_solves=self.validation_solves,
         )
 
     def require_solution_folders(self) -> None:
@@ -64,14 +70,14 @@ class Plan:
         self.jobs.setdefault(key, RunJob(key, method, case.instance, seed))
         return key
 
-    def _add_references(self, case: data.Case) -> CaseInfo:
-        problem, limit = case.instance.problem, self.study.reference_time_limit_s
+    def _add_reference(self, name: str, case: data.Case) -> str:
+        options = solver_named(case.instance.problem, name).options()
+        limit, gap = self.study.reference_time_limit_s, reference_gap(self.study.gap)
+        return self._add_job(BuiltIn(name, options, limit, gap), case)
+
+    def _add_case(self, case: data.Case) -> CaseInfo:
+        problem = case.instance.problem
         anatomy = anatomy_of(problem)
-
-        def add(name: str, gap: float) -> str:
-            options = solver_named(problem, name).options()
-            return self._add_job(BuiltIn(name, options, limit, gap), case)
-
         tasks, sites = anatomy.positions(case.instance.slots[0])
         baseline = PROBLEMS[problem].baseline if anatomy.baseline_does_nothing else None
         return CaseInfo(
@@ -80,23 +86,28 @@ class Plan:
             point=case.point.values,
             draw=case.draw,
             slots=len(case.instance.slots),
-            exact=add("exact", reference_gap(self.study.gap)),
-            relaxation=self._add_job(Relaxation(limit), case),
-            baseline=baseline and add(baseline, self.study.gap),
+            exact=self._add_reference("exact", case),
+            relaxation=self._add_job(Relaxation(self.study.reference_time_limit_s), case),
+            baseline=baseline and self._add_reference(baseline, case),
             task_position_m=tasks.tolist(),
             site_position_m=sites.tolist(),
         )
 
     def _add_runs(self, solver: int, each: Entrant) -> None:
         for index, case in enumerate(self.cases):
-            if case.instance.problem not in each.methods:
+            if not (kind := each.methods.get(case.instance.problem)):
                 continue
+            steps, seen = each.info.train_steps, False
+            if steps:
+                seen = not case.fingerprints.isdisjoint(case.point.fingerprints)
+            elif each.policy and isinstance(kind, BuiltIn):
+                seen = each.policy.seen_slots(case.instance) > 0
+                kind.try_on(case.instance)  # refuses a policy for another size
             for seed in range(int(self.study.seeds)):
-                method, training, seen = each.method(case, seed), None, False
-                if each.info.train_steps and isinstance(method, BuiltIn | Own):
-                    training = self._add_training(method, case.point, seed, each.info.train_steps)
-                    seen = bool(case.slot_digests & case.point.slot_digests)
-                key = self._add_job(method, case, seed, training or "")
+                training = None
+                if steps and not isinstance(kind, Path):
+                    training = self._add_training(kind, case.point, seed, steps)
+                key = self._add_job(each.method(case, seed), case, seed, training or "")
                 self.runs.append(PlannedRun(index, solver, seed, key, training, seen))
 
     def _add_training(
@@ -107,13 +118,27 @@ class Plan:
             raise InputError(
                 f"needs a `policy`, or {point.problem} instances.train_files to learn from"
             )
-        is_built_in = isinstance(learner, BuiltIn)
-        seeds = tuple(range(int(self.study.seeds))) if is_built_in else (seed,)
+        seeds = tuple(range(int(self.study.seeds))) if isinstance(learner, BuiltIn) else (seed,)
         code = learner.name if isinstance(learner, BuiltIn) else learner.solver.digest
         key = digest(toolkit_version(), "train", code, learner.options, point.digest, seeds, steps)
-        limit = self.study.train_time_limit_s
-        self.trainings[key] = learner, Lesson(point.training, point.validation, seeds, steps, limit)
+        if key not in self.trainings:
+            limit = self.study.train_time_limit_s
+            self.trainings[key] = (
+                learner,
+                Lesson(point.training, point.validation, seeds, steps, limit),
+            )
+            if isinstance(learner, BuiltIn):
+                require_alike([*point.training, *point.validation, *self._tests_at[point]])
+                held = (data.Case("", "", instance, point, 0) for instance in point.validation)
+                self.validation_solves[key] = [self._add_reference("exact", each) for each in held]
         return key
+
+    @cached_property
+    def _tests_at(self) -> dict[data.Point, list[Instance[Any]]]:
+        tests = defaultdict(list)
+        for case in self.cases:
+            tests[case.point].append(case.instance)
+        return tests
 
     def _describe_data(self) -> str:
         given = table(self.study.instances)

@@ -54,6 +54,8 @@ class Curve(Struct, frozen=True):
     steps: list[int]
     validation_cost: list[float]
     reward: list[float]
+    collapsed: bool = False
+    """Whether the weights that were kept choose the same action in every validation state."""
 
 
 class TrainingRecord(Struct, frozen=True, kw_only=True):
@@ -65,7 +67,6 @@ class TrainingRecord(Struct, frozen=True, kw_only=True):
     policies: list[str] = []
     """The key of each seed's policy."""
     curves: list[Curve] = []
-    validation_bound: float | None = None
 
     def policy(self, seed: int) -> str:
         return self.policies[self.seeds.index(seed)]
@@ -88,13 +89,16 @@ class CaseInfo(Struct, frozen=True, kw_only=True):
 class SolverInfo(Struct, frozen=True, kw_only=True):
     label: str
     use: str
-    options: str
+    options: str = ""
     knows: str
-    repair: bool
+    repair: bool | None = None
+    """None where the toolkit offers no such option."""
     time_limit_s: float
     learned: bool = False
     train_steps: int | None = None
     self_reported: bool = False
+    collapsed: bool = False
+    """Of a policy file."""
 
 
 class PlannedRun(Struct, frozen=True, array_like=True):
@@ -119,6 +123,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     cases: list[CaseInfo]
     solvers: list[SolverInfo]
     runs: list[PlannedRun]
+    validation_solves: dict[str, list[str]]
+    """For each training, the exact solves of its validation instances."""
 
 
 def trained_key(run: PlannedRun, training: TrainingRecord) -> str:

@@ -81,6 +81,8 @@ class Row:
     reference: Reference = field(repr=False)
     record: RunRecord = field(repr=False)
     training: TrainingRecord | None = field(repr=False)
+    validation_bound: float | None = field(repr=False)
+    """In joules a slot, for the learning curve."""
 
     @property
     def feasible(self) -> bool:
@@ -109,12 +111,14 @@ def collect(store: Store) -> Results:
     references = [_reference(store, case, manifest.gap) for case in manifest.cases]
     keys = {run.training for run in manifest.runs if run.training}
     trainings = {key: store.get(key, TrainingRecord) for key in keys}
+    floors = {key: _slot_bound(store, each) for key, each in manifest.validation_solves.items()}
     rows = []
     for run in manifest.runs:
         reference, training = references[run.case], trainings.get(run.training or "")
         if reference and (record := _record(store, run, training, reference.case)):
             solver = manifest.solvers[run.solver]
-            rows.append(_row(run, solver, reference, record, training, manifest.gap))
+            floor = floors.get(run.training or "")
+            rows.append(_row(run, solver, reference, record, training, floor, manifest.gap))
     found = [each for each in references if each]
     return Results(manifest, found, rows, len(manifest.runs) - len(rows))
 
@@ -135,6 +139,13 @@ def _reference(store: Store, case: CaseInfo, gap: float) -> Reference | None:
     )
 
 
+def _slot_bound(store: Store, keys: list[str]) -> float | None:
+    records = [store.get(key, RunRecord) for key in keys]
+    slots = [each for record in records for each in (record.outcomes if record else [Outcome()])]
+    total = judge(slots, [], 0.0).bound
+    return None if total is None else total / len(slots)
+
+
 def _record(
     store: Store, run: PlannedRun, training: TrainingRecord | None, case: CaseInfo
 ) -> RunRecord | None:
@@ -152,6 +163,7 @@ def _row(
     reference: Reference,
     record: RunRecord,
     training: TrainingRecord | None,
+    validation_bound: float | None,
     gap: float,
 ) -> Row:
     case, measures, failure = reference.case, record.measures, record.failure
@@ -163,7 +175,13 @@ def _row(
         saving = 0.0 if cost is None else (idle - cost) / (idle - bound)
     flags = {
         SEEN_IN_TRAINING: run.seen_in_training,
-        ONE_ACTION: solver.learned and measures and measures.one_action,
+        ONE_ACTION: solver.collapsed
+        or (
+            training
+            and training.curves
+            and training.curves[training.seeds.index(run.seed)].collapsed
+        )
+        or (solver.learned and measures and measures.one_action),
     }
     broken = measures and ", ".join(f"{name} × {n}" for name, n in measures.violations.items())
     message = record.message or (f"breaks {broken}" if broken else None)
@@ -201,4 +219,5 @@ def _row(
         reference=reference,
         record=record,
         training=training,
+        validation_bound=validation_bound,
     )

@@ -32,6 +32,7 @@ class StudyFile(f.Record, frozen=True, kw_only=True):
     gap: Annotated[float, Meta(ge=0, le=1)] = DEFAULT_GAP
     time_limit_s: Seconds = DEFAULT_TIME_LIMIT_S
     reference_time_limit_s: Seconds = 300.0
+    train_steps: f.Count | None = None
     train_time_limit_s: Seconds = 86_400.0
     instances: dict[str, Any]
     sweep: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies it

@@ -4,9 +4,12 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from vnoma_opt.core.errors import InputError
 from vnoma_opt.run.worker import CallFailed, Worker
 
 T = TypeVar("T")
+
+TOOLKIT = "the toolkit's own code"
 
 
 class Workers:
@@ -24,6 +27,10 @@ class Workers:
         try:
             return self._call(code, function, arguments)
         except CallFailed as failure:
+            if (
+                failure.refused and code == TOOLKIT
+            ):  # a missing extra or a misfit policy is no result
+                raise InputError(failure.message) from None
             if not failure.killed_from_outside:
                 raise
         # It may have been anyone's `kill`, which says nothing of the solver. Twice is a crash.

@@ -42,5 +42,8 @@ def show(results: "Results", folder: Path, as_json: bool, drawn: bool) -> int:
         print("", *map(printable, [section.lead, *section.warnings]), "", sep="\n")
     missing = f", {results.missing:,} missing" if results.missing else ""
     print(f"{counted(len(results.rows), 'run')}, {results.failed:,} failed{missing}")
+    if died := [row for row in results.rows if row.status in ("crashed", "timeout")]:
+        print(printable(f"{died[0].solver}: {died[0].status}: {died[0].message}"))
+        print("failed runs are kept until their solver changes, or `bench` gets --retry-failed")
     print(f"wrote {' and '.join(files.values())}")
     return 0

@@ -1,0 +1,62 @@
+"""Stable-Baselines3's PPO on the continuous Gymnasium environments. Needs `stable-baselines3`.
+
+A study trains it and then scores it. The options are PPO's own.
+
+    [solvers.ppo]
+    use = "solvers/sb3_ppo.py"
+    options = { learning_rate = 1e-3 }
+    train_steps = 20_000
+"""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.wrappers import NormalizeReward, RescaleAction
+from stable_baselines3 import PPO
+
+from vnoma_opt import Instance, edge_cloud, noma
+
+ENVIRONMENTS = {"noma": "NomaContinuous-v0", "edge-cloud": "EdgeCloudContinuous-v0"}
+REPAIRS: dict[str, Any] = {"noma": noma.repair, "edge-cloud": edge_cloud.repair}
+
+
+def train(
+    instances: Sequence[Instance[Any]], *, seed: int, steps: int, options: Mapping[str, Any]
+) -> bytes:
+    settings: dict[str, Any] = {"n_steps": min(steps, 512), "gamma": 0.5, **options}
+    env: Any = NormalizeReward(environment(instances))
+    file = io.BytesIO()
+    PPO("MlpPolicy", env, seed=seed, device="cpu", **settings).learn(steps).save(file)
+    return file.getvalue()
+
+
+def solve(
+    instance: Instance[Any], *, seed: int, time_limit: float, policy: bytes | str | None
+) -> list[Any]:
+    """`policy` is what `train` returned, or the path given to `--policy`."""
+    if policy is None:
+        raise ValueError("this solver needs training: run it in a study, or give it a --policy")
+    model = PPO.load(io.BytesIO(policy) if isinstance(policy, bytes) else policy, device="cpu")
+    env, episode = environment([instance]), 0
+    decisions: dict[int, Any] = {}
+    while len(decisions) < len(instance.slots):
+        observation, _ = env.reset(seed=seed, options={"episode": episode})
+        episode, over = episode + 1, False
+        while not over:
+            action, _ = model.predict(observation, deterministic=True)
+            observation, _, terminated, truncated, info = env.step(action)
+            over = terminated or truncated
+            if "decision" in info:
+                decisions[info["slot"]] = info["decision"]
+    repair = REPAIRS[instance.problem]
+    return [repair(slot, decisions[index]) for index, slot in enumerate(instance.slots)]
+
+
+def environment(instances: Sequence[Instance[Any]]) -> Any:
+    name = f"vnoma_opt.envs:vnoma/{ENVIRONMENTS[instances[0].problem]}"
+    # PPO's first actions gather around 0, which should be the middle of the box.
+    env = gymnasium.make(name, instances=instances, observation="full")
+    return RescaleAction(env, np.float32(-1), np.float32(1))

@@ -55,7 +55,7 @@ def solve_each_slot(path, label):
         keys = ("status", "objective", "bound", "seconds")
         slots.append({key: getattr(result, key) for key in keys})
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(json.dumps({"slots": slots, "peak_mb": peak_mb}))
+    print(json.dumps({"slots": slots, "peak_mb": peak_mb, "cpu_s": time.process_time()}))
 
 
 def timed(*arguments):

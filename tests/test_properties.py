@@ -1,7 +1,7 @@
 """exact = the general models = enumeration, and relaxation ≤ optimum ≤ every feasible heuristic."""
 
 import math
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 import pytest
 from hypothesis import given, settings
@@ -49,11 +49,21 @@ def test_the_edge_cloud_tree_alone_equals_enumeration(instance):
         assert_proves(vnoma_opt.solve(instance), edge_cloud_optimum(instance.slots[0]))
 
 
+@settings(max_examples=3 * EXAMPLES)
+@given(instance=noma_instances(5), width=st.sampled_from([1, 512]))
+def test_the_compiled_noma_search_alone_equals_enumeration(instance, width):
+    with (
+        patch.multiple("vnoma_opt.noma.exact", _WORTH_COMPILING=0, search=DEFAULT, dive=DEFAULT),
+        patch.multiple("vnoma_opt.noma.exhaust", _FIRST_SETS=width, _SKIMS=0),
+    ):
+        assert_proves(vnoma_opt.solve(instance, time_limit=300), noma_optimum(instance.slots[0]))
+
+
 @given(instance=noma_instances(5), patterns=st.booleans())
 def test_noma_with_the_shortest_lists_equals_enumeration(instance, patterns):
     """Every limit that only large slots reach must widen by itself, and keep the bound valid."""
     with (
-        patch("vnoma_opt.noma.caches._MOST_PATTERNS", 10**6 * patterns),
+        patch("vnoma_opt.noma.patterns._MOST_PATTERNS", 10**6 * patterns),
         patch.multiple("vnoma_opt.noma.groups", _LEAST_EXPLORED=1, _EXPLORED_PER_LISTED=1),
         patch("vnoma_opt.noma.master._ADDED_PER_ROUND", 1),
         patch("vnoma_opt.noma.whole._FIRST_LISTED", 1),

@@ -4,12 +4,15 @@ from vnoma_opt import edge_cloud, noma
 from vnoma_opt.core.errors import InputError, ToolkitFault
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.score import Violation
+from vnoma_opt.learn.policy import Policy, load_policy
+from vnoma_opt.reporting.api import bench, report
 from vnoma_opt.run.bound import Bound, bound
 from vnoma_opt.run.catalogue import schema, solvers
-from vnoma_opt.run.instances import generate, load, save
+from vnoma_opt.run.instances import generate, import_roads, load, save
 from vnoma_opt.run.models import Model, export
 from vnoma_opt.run.result import Result
 from vnoma_opt.run.solve import check, solve
+from vnoma_opt.run.train import reward, train, train_seeds
 
 __version__ = "0.1.0"
 
@@ -18,18 +21,26 @@ __all__ = [
     "InputError",
     "Instance",
     "Model",
+    "Policy",
     "Result",
     "ToolkitFault",
     "Violation",
+    "bench",
     "bound",
     "check",
     "edge_cloud",
     "export",
     "generate",
+    "import_roads",
     "load",
+    "load_policy",
     "noma",
+    "report",
+    "reward",
     "save",
     "schema",
     "solve",
     "solvers",
+    "train",
+    "train_seeds",
 ]

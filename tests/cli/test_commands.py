@@ -54,6 +54,14 @@ def test_another_solver_is_scored_against_the_optimum(run, solver):
     assert solved["gap"] == pytest.approx(1 - solved["bound"] / solved["objective"], abs=1e-12)
 
 
+def test_a_general_solver_stopped_by_its_limit_prints_only_json():
+    arguments = ["--solver", "highs", "--time-limit", "4", "--no-reference", "--json"]
+    command = [sys.executable, "-m", "vnoma_opt", "solve", instance_path("noma-20"), *arguments]
+    solved = strict_json(subprocess.run(command, capture_output=True).stdout)
+    assert solved["status"] in ("feasible", "no_solution")
+    assert solved["bound"] <= EXPECTED["noma-20"]["upper"]
+
+
 def test_without_the_reference_there_is_no_gap(run):
     solved = strict_json(run("solve", TINY, "--solver", "ha", "--no-reference", "--json")[1])
     assert (solved["status"], solved["bound"], solved["gap"]) == ("feasible", None, None)

@@ -3,6 +3,7 @@
 from vnoma_opt import Result, solve
 from vnoma_opt.cli.output import counted, print_json, print_table
 from vnoma_opt.core.score import relative_gap, within
+from vnoma_opt.learn.kinds import LEARNERS
 from vnoma_opt.run.instances import PROBLEMS
 
 _SLOTS_SHOWN = 4
@@ -40,7 +41,7 @@ def _figures(result: Result, asked_gap: float) -> list[tuple[str, str]]:
         rows.append(("gap", _gap(result, asked_gap)))
     if result.seconds is not None:
         rows.append(("time", f"{result.seconds:.3g} s"))
-    if result.repaired_slots:
+    if result.repaired_slots or result.solver in LEARNERS:
         rows.append(
             ("repair", f"the raw decision was violated in {result.repaired_slots} of {slots}")
         )

@@ -52,6 +52,12 @@ def rank_within(group: Ints) -> Ints:
     return rank
 
 
+def runs(first: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """Each row's `counts` consecutive numbers from its `first`: the row of each, and the number."""
+    row = np.repeat(np.arange(len(counts)), counts)
+    return row, (first - counts.cumsum() + counts)[row] + np.arange(len(row))
+
+
 def smallest(values: Floats, count: int) -> tuple[Ints, float]:
     """Indices of the `count` smallest values, in no order, and the smallest value left out."""
     if len(values) <= count:

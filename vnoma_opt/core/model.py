@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import pyomo.environ as pyo
+from pyomo.common.log import LoggingIntercept
 from pyomo.contrib.solver.common.factory import SolverFactory
 from pyomo.contrib.solver.common.results import SolutionStatus, TerminationCondition
 from pyomo.contrib.solver.common.util import IncompatibleModelError
@@ -93,6 +94,10 @@ class _Backend:
 
     def solve(self) -> tuple[bool, float]:
         """Whether a solution was loaded, and the scaled bound: infinite if proven infeasible."""
+        with LoggingIntercept(module="pyomo"):  # its warnings go to standard output
+            return self._solve()
+
+    def _solve(self) -> tuple[bool, float]:
         if self.budget.spent:
             return False, 0.0
         # A long log hangs scip_direct. An LP's time limit counts all solves of one HiGHS object.

@@ -11,16 +11,21 @@ import numpy as np
 
 from vnoma_opt.core.arrays import Ints
 from vnoma_opt.core.budget import Budget
+from vnoma_opt.core.lazy import Lazy
 from vnoma_opt.core.proof import Proof
-from vnoma_opt.noma.caches import CachedTasks, CachePatterns
-from vnoma_opt.noma.columns import CACHED, Branch, Columns
+from vnoma_opt.noma.caches import CachedTasks
+from vnoma_opt.noma.columns import Branch, Columns
 from vnoma_opt.noma.cpu import with_cpu_by_need
 from vnoma_opt.noma.heuristics import ha
 from vnoma_opt.noma.instance import Slot
 from vnoma_opt.noma.master import Master, Relaxed
+from vnoma_opt.noma.patterns import CachePatterns
 from vnoma_opt.noma.repair import repair
 from vnoma_opt.noma.rounding import from_exact, from_patterns, offer_repaired, offer_rounded
 from vnoma_opt.noma.tree import dive, precision, search
+
+_WORTH_COMPILING = 7
+_EXHAUST = Lazy("vnoma_opt.noma.exhaust", "exhaust")
 
 
 def improve(proof: Proof, budget: Budget) -> None:
@@ -41,19 +46,22 @@ def improve(proof: Proof, budget: Budget) -> None:
         return
     dive(proof, pooled, everything, relaxed, budget)
 
-    for may_wait in (True, False):
-        if done():
-            return
-        branch = _affordable(proof, pooled, everything, relaxed)
-        if patterns := CachePatterns.if_few(slot, branch.open[:, CACHED]):
+    def affordable() -> Branch:
+        return _affordable(proof, pooled, everything, relaxed)
+
+    if not (done() or relaxed.prices.cpu.any()):
+        patterns = CachePatterns.if_few(proof, relaxed)
+        if not patterns:  # a better decision leaves fewer tasks worth caching
+            search(proof, pooled, affordable(), _realise_pooled, budget.share(0.3))
+            patterns = None if done() else CachePatterns.if_few(proof, relaxed)
+        if patterns:
             master = pooled.with_caches(patterns, proof.cutoff)
-            search(proof, master, branch, _realise_patterns, budget.share(0.5))
-            break
-        if may_wait:  # a better decision leaves fewer tasks worth caching, and so fewer patterns
-            search(proof, pooled, branch, _realise_pooled, budget.share(0.3))
+            search(proof, master, affordable(), _realise_patterns, budget.share(0.5))
+    if not done() and slot.network.vehicles >= _WORTH_COMPILING:
+        _EXHAUST(proof, pooled, affordable(), relaxed, budget.share(0.9))
     if not done():
         master = Master(CachedTasks(slot, pooled=False), proof.cutoff)
-        search(proof, master, _affordable(proof, pooled, everything, relaxed), _realise, budget)
+        search(proof, master, affordable(), _realise, budget)
 
 
 def _affordable(proof: Proof, pooled: Master, branch: Branch, relaxed: Relaxed) -> Branch:

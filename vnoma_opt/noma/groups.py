@@ -6,7 +6,7 @@ plus its other members' reduced costs alone. Groups grow a member at a time unde
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Floats, Ints, energy, rank_within
+from vnoma_opt.core.arrays import Floats, Ints, energy, rank_within, runs
 from vnoma_opt.noma import physics
 from vnoma_opt.noma.columns import UPLOAD, Columns, Listing, Prices, Rows
 
@@ -41,8 +41,7 @@ class Groups:
             # Complex numbers sort by real part first: one search serves every subchannel.
             keys = senders[0] + 1j * reach
             counts, floor = _extensions(keys, subchannel, reduced, following, floor, explore)
-            parent = np.repeat(np.arange(len(counts)), counts)
-            added = following[parent] + np.arange(len(parent)) - (counts.cumsum() - counts)[parent]
+            parent, added = runs(following, counts)
             members = np.column_stack([members[parent], added])
             columns, reduced = self._evaluate(senders[:, members], prices)
             keep = np.isfinite(reduced)

@@ -9,10 +9,11 @@ from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.convex import solve_for_duals
 from vnoma_opt.core.highs import SparseColumns
 from vnoma_opt.core.proof import Proof
-from vnoma_opt.noma.caches import CachedTasks, CachePatterns
-from vnoma_opt.noma.columns import CACHED, Branch
+from vnoma_opt.noma.caches import CachedTasks
+from vnoma_opt.noma.columns import Branch
 from vnoma_opt.noma.instance import Slot
 from vnoma_opt.noma.master import Master
+from vnoma_opt.noma.patterns import CachePatterns
 
 _PRECISION = 1e-5
 
@@ -24,7 +25,7 @@ def relax(proof: Proof, budget: Budget) -> None:
     master = Master(CachedTasks(slot, pooled=True), proof.cutoff, _CvxpyProgram)
     if relaxed := master.solve(branch, proof.cutoff, _PRECISION, budget):
         proof.raise_bound(relaxed.bound)
-    if not proof.closed and (patterns := CachePatterns.if_few(slot, branch.open[:, CACHED])):
+    if relaxed and not proof.closed and (patterns := CachePatterns.if_few(proof, relaxed)):
         master = master.with_caches(patterns, proof.cutoff)
         if relaxed := master.solve(branch, proof.cutoff, _PRECISION, budget):
             proof.raise_bound(relaxed.bound)

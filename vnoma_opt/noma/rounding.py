@@ -8,6 +8,7 @@ from vnoma_opt.core.arrays import Bools, Floats, Ints
 from vnoma_opt.core.proof import Proof
 from vnoma_opt.noma.columns import Columns
 from vnoma_opt.noma.cpu import with_cpu_by_need
+from vnoma_opt.noma.executors import balanced
 from vnoma_opt.noma.instance import NONE, Decision, Slot
 from vnoma_opt.noma.physics import can_run_locally, local_energy
 from vnoma_opt.noma.repair import repair
@@ -32,10 +33,11 @@ def offer_rounded(proof: Proof, columns: Columns, values: Floats) -> None:
 
 
 def offer_repaired(proof: Proof, decision: Decision) -> None:
-    decision = with_cpu_by_need(proof.slot, decision)
-    score = proof.offer(decision)
+    """Offer a decision as it is, else with other executors, else with some tasks run locally."""
+    slot = proof.slot
+    score = proof.offer(with_cpu_by_need(slot, decision))
     if not score.feasible and score.cost < proof.cost:
-        proof.offer(repair(proof.slot, decision))
+        proof.offer(repair(slot, with_cpu_by_need(slot, balanced(slot, decision))))
 
 
 def from_patterns(slot: Slot, columns: Columns) -> Decision:

@@ -43,7 +43,7 @@ def search(proof: Proof, master: Master, root: Branch, realise: Realise, budget:
             if not children or visit % _ROUND_EVERY == 0:
                 offer_rounded(proof, columns, relaxed.values)
             if not children:
-                bound = max(bound, settle(proof, master, branch, relaxed, realise, budget))
+                bound = max(bound, settle(realise, proof, master, branch, relaxed, budget))
         for child in children:
             heapq.heappush(nodes, (bound, -next(order), child))
         least_closed = least_closed if children else min(least_closed, bound)

@@ -19,7 +19,7 @@ Realise = Callable[[Proof, Columns], list[Ints]]
 
 
 def settle(
-    proof: Proof, master: Master, branch: Branch, relaxed: Relaxed, realise: Realise, budget: Budget
+    realise: Realise, proof: Proof, master: Master, branch: Branch, relaxed: Relaxed, budget: Budget
 ) -> float:
     """The branch's bound. A column left off the list would add its reduced cost to the LP's."""
     bound, listed = relaxed.bound, _FIRST_LISTED

@@ -1,0 +1,98 @@
+"""The caches as a column for each set of tasks that fits one, with the CPUs pooled."""
+
+import numpy as np
+
+from vnoma_opt.core.arrays import Floats, Ints, energy, runs, smallest
+from vnoma_opt.core.proof import Proof
+from vnoma_opt.noma.columns import CACHED, ROUNDING, Columns, Listing, Prices, Rows
+from vnoma_opt.noma.instance import NONE, Slot
+from vnoma_opt.noma.master import Relaxed
+
+_MOST_PATTERNS = 2_000_000
+
+
+class CachePatterns:
+    """Stations of equal cache share a row, which removes their symmetry.
+
+    Only the sets that the pooled LP's duals allow under the cutoff are held. Those duals also
+    charge for room left unused: when every bit saves the same, nothing else tells sets apart.
+    """
+
+    def __init__(self, proof: Proof, pooled: Relaxed) -> None:
+        slot: Slot = proof.slot
+        self.proof, self.pooled = proof, pooled
+        room, count = np.unique(slot.network.cache_bits, return_counts=True)
+        self.rows, self.room = Rows(slot, count.astype(float), pooled_cpu=True), room * ROUNDING
+        tasks = np.arange(slot.network.vehicles)
+        self.cpu_share = self.rows.cpu_share(tasks, 0 * tasks, 0 * tasks, np.zeros(len(tasks)))
+        self.members: list[Ints] = []
+        """For each row, its sets as (W, P), in order of their `bounds`."""
+        self.bounds: list[Floats] = []
+
+    @classmethod
+    def if_few(cls, proof: Proof, pooled: Relaxed) -> "CachePatterns | None":
+        patterns = cls(proof, pooled)
+        return patterns if patterns._list() else None
+
+    def _list(self) -> bool:
+        slot, prices, cutoff = self.rows.slot, self.pooled.prices, self.proof.cutoff
+        a_bit = prices.cache[0] / (self.room @ self.rows.cache_count or np.inf)
+        paid = a_bit * slot.data_bits + energy(prices.cpu[0], self.cpu_share)
+        reduced = (paid - prices.earned[CACHED]).clip(0)
+        tasks = np.argsort(slot.data_bits)
+        tasks = tasks[self.pooled.bound + reduced[tasks] < cutoff]
+        sizes, seen = slot.data_bits[tasks], 0
+
+        # Sets grow by ever larger tasks. Each level holds every set's parent and newest task.
+        bits, bound, following = np.zeros(1), np.array([self.pooled.bound]), np.zeros(1, np.int64)
+        levels: list[tuple[Ints, Ints, Floats, Floats]] = []
+        while True:
+            counts = (np.searchsorted(sizes, self.room[-1] - bits, "right") - following).clip(0)
+            if (seen := seen + counts.sum()) > _MOST_PATTERNS:
+                return False
+            if not counts.any():
+                break
+            parent, added = runs(following, counts)
+            bound = bound[parent] + reduced[tasks[added]]
+            parent, added, bound = (each[bound < cutoff] for each in (parent, added, bound))
+            bits, following = bits[parent] + sizes[added], added + 1
+            levels.append((parent, tasks[added], bits, bound))
+
+        for room in self.room:
+            members, bounds = [np.zeros((len(levels), 0), np.int64)], [np.zeros(0)]
+            for size, (_, _, bits, bound) in enumerate(levels, start=1):
+                bound = bound + a_bit * (room - bits)
+                sets = np.flatnonzero((bits <= room) & (bound < cutoff))
+                bounds.append(bound[sets])
+                members.append(np.full((len(levels), len(sets)), NONE))
+                for place in reversed(range(size)):
+                    members[-1][place], sets = levels[place][1][sets], levels[place][0][sets]
+            order = np.argsort(np.concatenate(bounds))
+            self.members.append(np.hstack(members)[:, order])
+            self.bounds.append(np.concatenate(bounds)[order])
+            if sum(map(len, self.bounds)) > _MOST_PATTERNS:
+                return False
+        return bool(levels)
+
+    def price(self, prices: Prices, below: float, count: int) -> Listing:
+        per_task = np.append(energy(prices.cpu[0], self.cpu_share) - prices.earned[CACHED], 0.0)
+        parts, reduced_parts, floor, gain = [], [], below, 0.0
+        for row, (members, bounds) in enumerate(zip(self.members, self.bounds, strict=True)):
+            members = members[:, : np.searchsorted(bounds, self.proof.cutoff)]
+            reduced = prices.cache[row] + sum(per_task[place] for place in members)
+            sets = np.flatnonzero(reduced < below)
+            best, left_out = smallest(reduced[sets], 2 * count)
+            parts.append(self._columns(members[:, sets[best]].T, row))
+            reduced_parts.append(reduced[sets[best]])
+            floor = min(floor, left_out)
+            gain -= reduced.min(initial=0) * self.rows.cache_count[row]
+        return Listing(Columns.join(parts), np.concatenate(reduced_parts), floor, gain)
+
+    def _columns(self, members: Ints, row: int) -> Columns:
+        return Columns.of(
+            members,
+            executor=np.minimum(members, 0),
+            cpu_share=np.where(members == NONE, 0.0, self.cpu_share[members]),
+            cache=np.full(len(members), row),
+            cache_share=np.ones(len(members)),
+        )

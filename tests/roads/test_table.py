@@ -22,6 +22,8 @@ SAME = {
     "rows reversed": text([HEADER, *ROWS[::-1]]),
     "rows by vehicle": text([HEADER, *sorted(ROWS)]),
     "title and notes": "sep=,\nTaxis by lat/lon, March\n# id and time\n,,,\n\n" + text(CLEAN),
+    "a title that names the columns": "Taxis (latitude, longitude)\n\n" + text(CLEAN, ";"),
+    "a title with the same separator": "Exported: lat, lon\n" + text(CLEAN),
     "blank rows": text([HEADER, [], *ROWS[:3], [" "], [""] * 4, *ROWS[3:], [], [""] * 4]),
     "no last line break": text(CLEAN).rstrip(),
     "a separator after each row": text([HEADER, *([*row, ""] for row in ROWS)]),
@@ -52,6 +54,7 @@ REFUSED = [
     (with_row(*ROWS[1][:3], "inf"), "'inf' is not a number"),
     (with_row("", *ROWS[1][1:]), "row 3, column 'taxi_id': an empty cell names no vehicle"),
     (with_row("long", "noon", *ROWS[1][2:]), "row 3, column 'time': 'noon' is not a time"),
+    (with_row("long", "12", *ROWS[1][2:]), "row 3.* mixes times with and without a date"),
     (with_row(*ROWS[1][:3]), "row 3: expected 4 cells, got 3"),
     (with_row('"long', *ROWS[1][1:]), "a stray quote"),
     (with_row(*ROWS[0][:2], 52.51, 13.4), "'long' is in two places .* at 2024-03-02T08:01:42"),
@@ -78,6 +81,14 @@ REFUSED = [
 def test_a_faulty_or_ambiguous_table_is_refused_with_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=rf"trace\.csv: .*({message})"):
         positions(tmp_path, content)
+
+
+def test_a_last_number_with_most_of_its_digits_cut_off_is_refused(tmp_path):
+    rows = np.random.default_rng(0).uniform((52.5, 13.4), (52.51, 13.41), (30, 2)).tolist()
+    content = text([["lat", "lon"], *rows])
+    assert len(positions(tmp_path, content[:-1])) == 30
+    with pytest.raises(InputError, match="is truncated"):
+        positions(tmp_path, content[:-12])
 
 
 def test_one_number_settles_what_a_comma_means(tmp_path):

@@ -24,6 +24,7 @@ SERIAL = gps_rows(lambda t: f"{(EPOCH + t) / 86400 + 25569:.10f}")
 EITHER_ORDER = dated("%d/%m/%Y %H:%M:%S", ORIGIN + timedelta(days=1))
 SAME = {
     "ISO with a zone": (dated("%Y-%m-%dT%H:%M:%SZ"), None),
+    "UTC in words": (dated("%Y-%m-%d %H:%M:%S UTC"), None),
     "zones that change": (gps_rows(lambda t: f"2024-03-02T0{t % 2}:01:{t - 60}+0{t % 2}:00"), None),
     "year first": (dated("%Y/%m/%d %H:%M:%S"), None),
     "dots": (dated("%d.%m.%Y %H:%M:%S"), None),

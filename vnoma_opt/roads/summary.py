@@ -20,8 +20,9 @@ def summary(roads: Roads) -> list[tuple[str, str]]:
         rows.append(("slots", f"{window.slots:,}, {pace}; {gap}"))
     if traffic := layout.traffic:
         active = len(traffic.slot) / traffic.slots
+        mean = f"{active:,.1f}" if active >= 1 else f"{active:.2g}"
         rows.append(
-            ("vehicles", f"{len(traffic.vehicle_ids):,}, of which {active:,.1f} active on average")
+            ("vehicles", f"{len(traffic.vehicle_ids):,}, of which {mean} active on average")
         )
     stations = f"{len(layout.station_ids)}"
     if sites:

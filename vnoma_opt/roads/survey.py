@@ -22,6 +22,7 @@ class Survey:
     plane: Plane
 
 
+@np.errstate(over="ignore", invalid="ignore")  # absurd coordinates, which the plane then refuses
 def survey(trace: Trace, coordinates: Coordinates | None) -> Survey:
     """The medians come from every so-manyth fix of each vehicle, so row order does not matter."""
     stride = 1 + trace.fixes.count // _SAMPLE

@@ -23,7 +23,8 @@ _TOTALS = {"total", "totals", "sum", "grand total"}
 # OpenCelliD's country exports have these columns and no header.
 _RADIOS = {"GSM", "UMTS", "CDMA", "LTE", "NR"}
 _OPENCELLID = (
-    "radio mcc net area cell unit lon lat range samples changeable created updated averageSignal"
+    *("radio", "mcc", "net", "area", "cell", "unit", "lon", "lat"),
+    *("range", "samples", "changeable", "created", "updated", "averageSignal"),
 )
 _NOT_TEXT: dict[bytes | tuple[bytes, ...], str] = {
     b"PK\x03\x04": "is a spreadsheet or a zip archive; save the table as CSV",
@@ -78,11 +79,9 @@ class Table:
             return
         *earlier, last = (_cells(line, self._separator) for line in lines[-_LIKE_ROWS - 1 :])
         decimals = {_decimals(row[-1]) if row else 0 for row in earlier}
-        uniform = len(earlier) == _LIKE_ROWS and len(decimals) == 1
-        short = len(last) < len(self.columns.header) or (
-            uniform and _decimals(last[-1]) < decimals.pop()
-        )
-        if short:
+        # Where the count of decimals varies, an uncut number may happen to have a few less.
+        fewest = min(decimals) - 2 * (len(decimals) > 1) if len(earlier) == _LIKE_ROWS else 0
+        if len(last) < len(self.columns.header) or _decimals(last[-1]) < fewest:
             raise InputError(
                 f"is truncated: its last row stops short, at {lines[-1][-40:]!r}; "
                 "if that row is whole, end it with a line break"
@@ -126,14 +125,23 @@ def _find_header(
     head: list[str], roles: dict[str, Role], chosen: ChosenColumns, option: str
 ) -> tuple[str, int, Columns]:
     """The separator, the header's line and its columns. Titles and notes may stand above it."""
+    unconfirmed = []
     for separator in _SEPARATORS:
-        for at, line in enumerate(head):
-            row = _cells(line, separator)
-            if len(row) == len(names := _OPENCELLID.split()) and row[0] in _RADIOS:
-                if columns := recognise(names, roles, chosen, option):
-                    return separator, at, replace(columns, named=False)
-            elif columns := recognise(row, roles, chosen, option):
-                return separator, at, columns
+        rows = [_cells(line, separator) for line in head]
+        for at, row in enumerate(rows):
+            headless = len(row) == len(_OPENCELLID) and row[0] in _RADIOS
+            if columns := recognise(_OPENCELLID if headless else row, roles, chosen, option):
+                found = separator, at, replace(columns, named=columns.named and not headless)
+                # A title may speak of "latitude, longitude" too, but no numbers stand under it.
+                below = next(
+                    (row for row in rows[at + found[2].named :] if "".join(row).strip()), []
+                )
+                x = columns.index["x"]
+                if x < len(below) and re.fullmatch(r"[-+\d.,eE\s]*", below[x]):
+                    return found
+                unconfirmed.append(found)
+    if unconfirmed:
+        return unconfirmed[0]
     if not (first := next(filter(None, map(str.strip, head)), None)):
         raise InputError("is empty")
     raise InputError(

@@ -12,7 +12,7 @@ from vnoma_opt.roads.cells import MEND, Block, Numbers, number
 
 UNIT_MS = {"ms": 1, "s": 1000, "min": 60_000, "h": 3_600_000, "days": 86_400_000}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_LATEST_MS = 1e14
+_EARLIEST_DATE_MS, _LATEST_MS = 1e11, 1e14  # 1973 and 5138
 _CLOCK = re.compile(r"(?:(\d{1,5}):)?(\d{1,5}):([0-5]\d):([0-5]\d(?:\.\d*)?)")
 _DATES = (
     *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y"),
@@ -24,7 +24,7 @@ _SERIAL_DAYS = (30_000, 60_000)  # a spreadsheet's dates from 1982 to 2064
 
 def milliseconds(text: str, pattern: str | None = None) -> int | None:
     """From seconds, [days:]hours:minutes:seconds or ISO 8601, or else by a `strptime` pattern."""
-    text = text.strip()
+    text = text.strip() if pattern else text.strip().removesuffix(" UTC")
     if not pattern and abs(seconds := number(text)) < _LATEST_MS:
         return round(seconds * 1000)
     if not pattern and (clock := _CLOCK.fullmatch(text.replace(",", "."))):
@@ -39,7 +39,7 @@ def milliseconds(text: str, pattern: str | None = None) -> int | None:
 
 def written(ms: int) -> str:
     """As `--start` takes it: a date for what is surely one, else seconds."""
-    if 1e11 < ms < _LATEST_MS:
+    if _EARLIEST_DATE_MS < ms < _LATEST_MS:
         moment = (_EPOCH + timedelta(milliseconds=ms)).replace(tzinfo=None)
         return moment.isoformat(timespec="milliseconds").removesuffix(".000")
     return f"{ms / 1000:.13g} s"
@@ -58,6 +58,7 @@ class TimeColumn:
         self._unit_ms: float | None = UNIT_MS.get(time_format or "")
         self._settled = time_format is not None
         self._clock_hours: set[int] = set()
+        self._dated: set[bool] = set()
 
     def read(self, block: Block) -> Ints:
         if not self._settled:
@@ -73,6 +74,9 @@ class TimeColumn:
             if value is None:
                 complaint = f"is not a time; give --time-format, {MEND}"
                 raise block.error(cells.index(cell), "time", complaint)
+            self._dated.add(value > _EARLIEST_DATE_MS)
+            if len(self._dated) > 1:
+                raise block.error(cells.index(cell), "time", "mixes times with and without a date")
             if 0 <= value < UNIT_MS["days"]:
                 self._clock_hours.add(value // UNIT_MS["h"])
         return np.array([known[cell] for cell in cells], dtype=np.int64)

@@ -61,3 +61,11 @@ def test_workers_give_what_one_process_gives(monkeypatch):
     shared = vnoma_opt.solve(instance, jobs=2, progress=lambda *step: seen.append(step))
     assert (shared.status, shared.slot_costs) == ("optimal", alone.slot_costs)
     assert seen[-1] == ("proving", 8, 8)
+
+
+@pytest.mark.parametrize("problem", ["noma", "edge-cloud"])
+def test_fast_stops_within_its_gap(problem):
+    instance = vnoma_opt.generate(problem, vehicles=20, slots=5)
+    result = vnoma_opt.solve(instance, "fast", options={"slot_time_limit_s": 60})
+    assert result.feasible
+    assert result.gap <= 0.01

@@ -35,6 +35,9 @@ class Budget:
         """A part of the time left, which the same Ctrl-C ends."""
         return Budget(time.monotonic() + self.seconds_left * min(fraction, 1.0), self.interrupt)
 
+    def at_most(self, seconds: float) -> "Budget":
+        return Budget(min(self.ends_at, time.monotonic() + seconds), self.interrupt)
+
 
 @contextmanager
 def stopping_on_interrupt(budget: Budget) -> Iterator[None]:

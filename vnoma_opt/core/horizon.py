@@ -1,153 +1,85 @@
 """Proving every slot of an instance within one time limit, on as many cores as pay off."""
 
 import math
-import signal
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import as_completed
-from contextlib import ExitStack
-from typing import Any
+from collections.abc import Iterator
 
-from vnoma_opt.core.budget import Budget, Flag
-from vnoma_opt.core.proof import Proof
+from vnoma_opt.core.budget import Budget
+from vnoma_opt.core.proof import Improve, Proof
 from vnoma_opt.core.solver import Answer, Request
 
-Improve = Callable[[Proof, Budget], None]
-"""Works on a proof until it closes or the budget ends. It tries a quick decision regardless."""
-
 _WORTH_STARTING_WORKERS_S = 1.5
-_FIRST_ANSWERS_GRACE_S = 2.0
+_SLOTS_TO_JUDGE_BY = 3
+_QUICK_DECISIONS_GRACE_S = 2.0
 _ROUNDS = 3
-_worker_interrupt: Flag
 
 
 def prove_all(
     proofs: list[Proof], improve: Improve, request: Request, decisions_first: bool = True
 ) -> list[Answer]:
     """Close the proofs. With `decisions_first`, all slots get a decision before any a proof."""
-    with ExitStack() as stack:
-        crew = _Crew(proofs, improve, request, stack)
-        if decisions_first:
-            for proof in proofs:
-                proof.gap = 1.0  # any feasible decision is within this of the bound 0
-            crew.first_answers()
-            crew.close("finding decisions")
-            for proof in proofs:
-                proof.gap = request.gap
-        if not any(math.isinf(proof.bound) for proof in proofs):
-            crew.close("proving")
+    if decisions_first:
+        for proof in proofs:
+            proof.gap = 1.0  # any feasible decision is within this of the bound 0
+        _quick_decisions(proofs, improve, request)
+        _close(proofs, improve, request, "finding decisions")
+        for proof in proofs:
+            proof.gap = request.gap
+    if not any(math.isinf(proof.bound) for proof in proofs):
+        _close(proofs, improve, request, "proving")
     return [Answer(proof.decision, proof.bound) for proof in proofs]
 
 
-class _Crew:
-    def __init__(
-        self, proofs: list[Proof], improve: Improve, request: Request, stack: ExitStack
-    ) -> None:
-        self.proofs, self.improve, self.request, self.stack = proofs, improve, request, stack
-        self.pool: Any = None
-
-    def first_answers(self) -> None:
-        """Quick decisions only. They run a little past the budget rather than leave a slot bare."""
-        give_up_at = self.request.budget.ends_at + _FIRST_ANSWERS_GRACE_S
-        for done, proof in enumerate(self.proofs):
-            self.request.progress("finding decisions", done, len(self.proofs))
-            now = time.monotonic()
-            if self.request.budget.spent:
-                give_up_at = min(give_up_at, now + _FIRST_ANSWERS_GRACE_S)
-            if now < give_up_at:
-                self.improve(proof, Budget.of(0))
-
-    def close(self, activity: str) -> None:
-        """Share the time among the open slots; those cut short then share what others left."""
-        waiting = [index for index, proof in enumerate(self.proofs) if not proof.closed]
-        for _ in range(_ROUNDS):
-            cut_short = []
-            total = len(self.proofs)
-            self.request.progress(activity, total - len(waiting), total)
-            for done, (index, ran_out) in enumerate(self._round(waiting), start=1):
-                if ran_out and not self.proofs[index].closed:
-                    cut_short.append(index)
-                self.request.progress(activity, total - len(waiting) + done - len(cut_short), total)
-            waiting = sorted(cut_short)
-
-    def _round(self, waiting: list[int]) -> Iterator[tuple[int, bool]]:
-        budget, started = self.request.budget, time.monotonic()
-        for done, index in enumerate(waiting):
-            if budget.spent:
-                return
-            left = len(waiting) - done
-            # The first slot shows how long the others may take, so it must not run long alone.
-            may_share = self.request.jobs > 1 and left > 1
-            share = budget.share(1 / left)
-            if may_share and share.seconds_left > _WORTH_STARTING_WORKERS_S:
-                share = Budget(time.monotonic() + _WORTH_STARTING_WORKERS_S, budget.interrupt)
-            if may_share and self.pool:
-                yield from self._in_workers(waiting[done:])
-                return
-            self.improve(self.proofs[index], share)
-            if may_share and share.spent and not self.proofs[index].closed:
-                yield from self._in_workers(waiting[done:])
-                return
-            yield index, share.spent
-            expected_s = (time.monotonic() - started) / (done + 1) * (left - 1)
-            if may_share and expected_s > _WORTH_STARTING_WORKERS_S and done >= 2:
-                self._start_workers()
-
-    def _start_workers(self) -> None:
-        # Unlike multiprocessing's spawn, loky does not run the caller's script again.
-        from loky import ProcessPoolExecutor
-        from loky.backend import get_context
-
-        context = get_context("loky")
-        self.interrupt = context.Event()
-        self.pool = ProcessPoolExecutor(
-            min(self.request.jobs, len(self.proofs)),
-            context=context,
-            timeout=10,  # so that workers end even if this process is killed
-            initializer=_start_worker,
-            initargs=(self.interrupt,),
-            env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
-        )
-        self.stack.callback(self.pool.shutdown, kill_workers=True)
-
-    def _in_workers(self, waiting: list[int]) -> Iterator[tuple[int, bool]]:
-        from loky import BrokenProcessPool
-
-        budget, jobs = self.request.budget, self.request.jobs
-        if budget.spent:
+def _quick_decisions(proofs: list[Proof], improve: Improve, request: Request) -> None:
+    """These run a little past the budget rather than leave a slot without a decision."""
+    grace = Budget.of(math.inf)
+    for done, proof in enumerate(proofs):
+        if request.budget.spent:
+            grace = grace.at_most(_QUICK_DECISIONS_GRACE_S)
+        if grace.spent:
             return
-        if not self.pool:
-            self._start_workers()
-        running = {}
-        try:
-            for done, index in enumerate(waiting):
-                turns = -(-(len(waiting) - done) // jobs)
-                job = (self.improve, self.proofs[index], budget.ends_at, 1 / turns)
-                running[self.pool.submit(_work, *job)] = index
-            while running:
-                if budget.interrupt.is_set():
-                    self.interrupt.set()
-                try:
-                    for future in as_completed(running, timeout=0.1):
-                        index = running.pop(future)
-                        self.proofs[index], ran_out = future.result()
-                        yield index, ran_out
-                except TimeoutError:
-                    continue
-        except BrokenProcessPool:
-            # Ctrl-C kills a worker that is still starting. The proofs held here stay valid.
-            if not budget.interrupt.is_set():
-                raise
+        request.progress("finding decisions", done, len(proofs))
+        improve(proof, Budget.of(0))
 
 
-def _start_worker(interrupt: Flag) -> None:
-    global _worker_interrupt
-    _worker_interrupt = interrupt
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _close(proofs: list[Proof], improve: Improve, request: Request, activity: str) -> None:
+    """Share the time among the open slots; those cut short then share what the others left."""
+    waiting = [index for index, proof in enumerate(proofs) if not proof.closed]
+    finished = len(proofs) - len(waiting)
+    request.progress(activity, finished, len(proofs))
+    for _ in range(_ROUNDS):
+        cut_short = []
+        for index, ran_out in _round(proofs, waiting, improve, request):
+            if ran_out and not proofs[index].closed:
+                cut_short.append(index)
+            else:
+                finished += 1
+            request.progress(activity, finished, len(proofs))
+        waiting = sorted(cut_short)
 
 
-def _work(improve: Improve, proof: Proof, ends_at: float, fraction: float) -> tuple[Proof, bool]:
-    budget = Budget(ends_at, _worker_interrupt).share(fraction)
-    if not budget.spent:
-        improve(proof, budget)
-    return proof, budget.spent
+def _round(
+    proofs: list[Proof], waiting: list[int], improve: Improve, request: Request
+) -> Iterator[tuple[int, bool]]:
+    """Work here until the slots turn out slow enough to be worth other processes."""
+    budget, started, done = request.budget, time.monotonic(), 0
+    while done < len(waiting) and not budget.spent:
+        left, proof = len(waiting) - done, proofs[waiting[done]]
+        may_hand_over = request.jobs > 1 and left > 1
+        expected_s = (time.monotonic() - started) / max(done, 1) * left
+        if may_hand_over and done >= _SLOTS_TO_JUDGE_BY and expected_s > _WORTH_STARTING_WORKERS_S:
+            break
+        share = budget.share(1 / left)
+        trial = share.at_most(_WORTH_STARTING_WORKERS_S) if may_hand_over else share
+        improve(proof, trial)
+        if trial.spent and not (share.spent or proof.closed):
+            break
+        yield waiting[done], share.spent
+        done += 1
+    if done < len(waiting) and not budget.spent:
+        from vnoma_opt.core.proof_pool import improve_in_workers
+
+        rest = {index: proofs[index] for index in waiting[done:]}
+        for index, proof, ran_out in improve_in_workers(rest, improve, budget, request.jobs):
+            proofs[index] = proof
+            yield index, ran_out

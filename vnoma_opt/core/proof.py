@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.score import Score, relative_gap, within
 
 
@@ -47,3 +48,6 @@ class Proof:
 
 StartProof = Callable[[Any, float], Proof]
 """From a slot and the gap asked for."""
+
+Improve = Callable[[Proof, Budget], None]
+"""Works on a proof until it closes or the budget ends. It may try a quick decision regardless."""

@@ -1,16 +1,25 @@
 """The solvers that prove bounds, which are built the same way for every problem."""
 
+from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
 
 from vnoma_opt.core.budget import Budget
-from vnoma_opt.core.fields import Record
-from vnoma_opt.core.horizon import Improve, prove_all
+from vnoma_opt.core.fields import Positive, Record
+from vnoma_opt.core.horizon import prove_all
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.limits import TOLERANCE
 from vnoma_opt.core.problem import BuildModel
-from vnoma_opt.core.proof import Proof, StartProof
+from vnoma_opt.core.proof import Improve, Proof, StartProof
 from vnoma_opt.core.solver import Answer, Request, Solver
+
+
+class FastOptions(Record, frozen=True):
+    stop_gap: Annotated[float, Meta(ge=0, le=1)] = 0.01
+    slot_time_limit_s: Positive = 0.25
+    """Counts only once a slot has a feasible decision."""
 
 
 class ScipOptions(Record, frozen=True):
@@ -21,6 +30,14 @@ def provers(start: StartProof, exact: Improve, model: BuildModel) -> tuple[Solve
     def run_exact(instance: Instance[Any], request: Request) -> list[Answer]:
         return prove_all([start(slot, request.gap) for slot in instance.slots], exact, request)
 
+    def run_fast(instance: Instance[Any], request: Request) -> list[Answer]:
+        def improve(proof: Proof, budget: Budget) -> None:
+            hurried = budget.at_most(request.options.slot_time_limit_s)
+            exact(proof, budget if proof.decision is None else hurried)
+
+        request = replace(request, gap=request.options.stop_gap, jobs=1)
+        return prove_all([start(slot, request.gap) for slot in instance.slots], improve, request)
+
     def run_general(backend: str, instance: Instance[Any], request: Request) -> list[Answer]:
         form = request.options.form if backend == "scip" else "linear"
         proofs = [start(slot, request.gap) for slot in instance.slots]
@@ -29,6 +46,7 @@ def provers(start: StartProof, exact: Improve, model: BuildModel) -> tuple[Solve
 
     return (
         Solver("exact", "the proven optimum, by the problem's structure", run_exact),
+        Solver("fast", "`exact` stopped early, for a simulator's loop", run_fast, FastOptions),
         Solver("highs", "the general linear Pyomo model on HiGHS", partial(run_general, "highs")),
         Solver(
             "scip",

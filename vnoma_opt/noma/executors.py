@@ -9,6 +9,8 @@ from vnoma_opt.noma import physics
 from vnoma_opt.noma.evaluate import transit_seconds
 from vnoma_opt.noma.instance import NONE, Decision, Slot
 
+_MOVERS_AT_ONCE = 128
+
 
 def balanced(slot: Slot, decision: Decision) -> Decision:
     """Move or swap executors while that lessens the overload. The cost stays as it is.
@@ -28,7 +30,7 @@ def balanced(slot: Slot, decision: Decision) -> Decision:
         if over.max() <= 0:
             break
         # A task of any overloaded station trades places with another task, or with nothing.
-        movers = np.flatnonzero(over[executor] > 0)
+        movers = np.flatnonzero(over[executor] > 0)[:_MOVERS_AT_ONCE]
         source = executor[movers, None]
         target = np.concatenate([executor, np.arange(len(capacity))])
         leaves = np.concatenate([own, np.zeros(len(capacity))])

@@ -6,12 +6,13 @@ plus its other members' reduced costs alone. Groups grow a member at a time unde
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Floats, Ints, energy, rank_within, runs
+from vnoma_opt.core.arrays import Floats, Ints, energy, rank_within, runs, smallest
 from vnoma_opt.noma import physics
 from vnoma_opt.noma.columns import UPLOAD, Columns, Listing, Prices, Rows
 
 _EXPLORED_PER_LISTED = 16
 _LEAST_EXPLORED = 20_000
+_MOST_SENDERS = 1_000_000
 
 
 class Groups:
@@ -31,10 +32,10 @@ class Groups:
     def price(self, prices: Prices, below: float, count: int) -> Listing:
         """Up to `count` groups a subchannel whose reduced cost is under `below`, best first."""
         explore = max(_LEAST_EXPLORED, _EXPLORED_PER_LISTED * count * len(prices.subchannel))
-        senders, alone = self._senders(prices, below)
+        senders, alone, floor = self._senders(prices, below)
         subchannel = np.arange(len(prices.subchannel))
         members = np.zeros((len(subchannel), 0), dtype=np.int64)
-        reduced, floor = prices.subchannel, below
+        reduced = prices.subchannel
         following = np.searchsorted(senders[0], subchannel)
         found, found_reduced = [], []
         for reach in _best_completions(senders[0], alone, self.largest):
@@ -60,21 +61,26 @@ class Groups:
         floor = reduced[order[~listed]].min(initial=floor)
         return Listing(columns[order[listed]], reduced[order[listed]], floor, -least.sum())
 
-    def _senders(self, prices: Prices, below: float) -> tuple[Ints, Floats]:
-        """The senders that could be in such a group, by subchannel and then by reduced cost."""
+    def _senders(self, prices: Prices, below: float) -> tuple[Ints, Floats, float]:
+        """The senders that could be in such a group, by subchannel and then by reduced cost.
+
+        A group with any other sender has a reduced cost of at least the number returned.
+        """
         without_cpu = (
             self.lone_cost - prices.earned[UPLOAD, :, None, None] + prices.station[:, None]
         )
         company = np.minimum(without_cpu.min(axis=(0, 1)), 0) * (self.largest - 1)
-        m, i, k = np.nonzero(without_cpu < below - prices.subchannel - company)
-        executors = len(prices.cpu)
+        at_best = (without_cpu + (prices.subchannel + company)).ravel()
+        executors, promising = len(prices.cpu), np.flatnonzero(at_best < below)
+        best, left_out = smallest(at_best[promising], _MOST_SENDERS // executors)
+        m, i, k = np.unravel_index(promising[best], without_cpu.shape)
         j = np.tile(np.arange(executors), len(m))
         m, i, k = m.repeat(executors), i.repeat(executors), k.repeat(executors)
         share = self.rows.cpu_share(m, i, j, self.lone_s[m, i, k])
         alone = without_cpu[m, i, k] + energy(prices.cpu[j], share)
         order = np.lexsort((alone, k))
         order = order[np.isfinite(alone[order])]
-        return np.stack([k, m, i, j])[:, order], alone[order]
+        return np.stack([k, m, i, j])[:, order], alone[order], min(below, left_out)
 
     def _evaluate(self, members: Ints, prices: Prices) -> tuple[Columns, Floats]:
         """The groups as columns, and their reduced costs: infinite where a deadline is missed."""

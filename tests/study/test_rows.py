@@ -13,7 +13,8 @@ from tests.study.studies import file_solver, local_joules, read_csv, study, writ
 from vnoma_opt.cli.main import main
 from vnoma_opt.reporting.api import bench
 from vnoma_opt.run.verdict import Outcome, judge
-from vnoma_opt.study.rows import SEEN_IN_TRAINING, collect
+from vnoma_opt.study.collect import collect
+from vnoma_opt.study.rows import SEEN_IN_TRAINING
 from vnoma_opt.study.store import opened
 
 

@@ -6,7 +6,7 @@ from statistics import median
 
 from vnoma_opt.reporting.blocks import Section, Table
 from vnoma_opt.reporting.part import Part, Value, average
-from vnoma_opt.reporting.text import BLANK, count_of, interval, number, percent, seconds, value_of
+from vnoma_opt.reporting.text import BLANK, counted, interval, number, percent, seconds, value_of
 from vnoma_opt.study.rows import Row
 from vnoma_opt.study.statistics import estimate, interquartile_mean, paired_difference, samples
 
@@ -35,11 +35,11 @@ def standings(part: Part) -> Table:
 
 
 def answer(part: Part) -> Section:
-    runs = count_of(len(part.references), f"{part.problem} instance")
+    runs = counted(len(part.references), f"{part.problem} instance")
     proven = sum(each.proven for each in part.references)
     lead = f"{_nearest(part)} The optimum is proven on {proven:,} of {runs}."
     warnings = [
-        f"† {solver}: {flag} in {count:,} of {count_of(len(rows), 'run')}."
+        f"† {solver}: {flag} in {count:,} of {counted(len(rows), 'run')}."
         for solver, rows in part.by_solver.items()
         for flag in sorted({flag for row in rows for flag in row.flags.split("; ") if flag})
         if (count := sum(flag in row.flags for row in rows))
@@ -51,7 +51,7 @@ def answer(part: Part) -> Section:
         )
     if hopeless := sum(each.verdict.status == "infeasible" for each in part.references):
         warnings.append(
-            f"{count_of(hopeless, 'instance')} provably cannot be solved. Every solver fails there."
+            f"{counted(hopeless, 'instance')} provably cannot be solved. Every solver fails there."
         )
     note = (
         "Gap = (cost − bound) / cost. The optimum knows each slot whole, so it also bounds any "
@@ -83,7 +83,7 @@ def details(part: Part) -> Section:
         )
     caption = (
         f"Cost, cost / bound and delay are compared over the {len(common.references):,} of "
-        f"{count_of(len(part.references), 'instance')} that every solver with a figure got "
+        f"{counted(len(part.references), 'instance')} that every solver with a figure got "
         "feasible. The reward is the paper's, a slot, for the decision before repair."
     )
     tables = [Table("scores", caption, lines)]
@@ -125,7 +125,7 @@ def _nearest(part: Part) -> str:
         rank = "" if len(gaps) == 1 else "next best, " if optimal else "nearest, "
         sentences.append(
             f"{inexact[0]} is {rank}{percent(gaps[inexact[0]])} from the optimum, and feasible in "
-            f"{sum(row.feasible for row in rows):,} of {count_of(len(rows), 'run')}."
+            f"{sum(row.feasible for row in rows):,} of {counted(len(rows), 'run')}."
         )
     return " ".join(sentences)
 

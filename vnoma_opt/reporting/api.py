@@ -50,7 +50,7 @@ def bench(
 def report(folder: PathLike, *, progress: Progress = silent) -> "Results":
     """Draw a study's report again from the results stored in its folder, finished or not."""
     from vnoma_opt.reporting.folder import write_all
-    from vnoma_opt.study.rows import collect
+    from vnoma_opt.study.collect import collect
     from vnoma_opt.study.store import opened
 
     with opened(Path(folder)) as store:

@@ -2,7 +2,7 @@
 
 from vnoma_opt.reporting.blocks import Listing, Section, Table
 from vnoma_opt.reporting.part import grouped
-from vnoma_opt.reporting.text import count_of, number
+from vnoma_opt.reporting.text import counted, number
 from vnoma_opt.run.isolated import with_grace
 from vnoma_opt.study.rows import Results
 
@@ -12,7 +12,7 @@ _CAUSES_SHOWN = 50
 def failures(results: Results) -> Section:
     failed = [row for row in results.rows if not row.feasible]
     if not failed:
-        return Section("Failures", f"None of the {count_of(len(results.rows), 'run')} failed.")
+        return Section("Failures", f"None of the {counted(len(results.rows), 'run')} failed.")
     # Violations differ from run to run only in how many there are.
     causes = grouped(
         failed,
@@ -37,7 +37,7 @@ def failures(results: Results) -> Section:
     caption = "Failures by cause."
     if len(causes) > _CAUSES_SHOWN:
         caption += f" The commonest {_CAUSES_SHOWN} of {len(causes):,}; results.csv has all."
-    lead = f"{len(failed):,} of {count_of(len(results.rows), 'run')} failed."
+    lead = f"{len(failed):,} of {counted(len(results.rows), 'run')} failed."
     return Section("Failures", lead, (), [Table("failures", caption, lines, 4)], (), listings)
 
 

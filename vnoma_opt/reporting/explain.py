@@ -12,8 +12,8 @@ from vnoma_opt.core.arrays import Floats
 from vnoma_opt.reporting import canvas
 from vnoma_opt.reporting.blocks import Picture, Section, Table
 from vnoma_opt.reporting.part import Part
-from vnoma_opt.reporting.text import count_of, number, percent
-from vnoma_opt.study.data import Distinct, file_stem
+from vnoma_opt.reporting.text import counted, number, percent
+from vnoma_opt.study.names import Distinct, file_stem
 from vnoma_opt.study.records import CaseInfo, Measures, RunRecord
 
 _MAPS = 2
@@ -38,7 +38,7 @@ def sources(part: Part) -> Section | None:
         | {f"Joules: {k}": number(x) for k, x in zip(anatomy.kinds, costs[name], strict=True)}
         for name in measured
     ]
-    over = f"over the {count_of(len(common.references), 'instance')} that all got feasible"
+    over = f"over the {counted(len(common.references), 'instance')} that all got feasible"
     pictures = [
         _stacks(shares, anatomy, "tasks-by-kind", "Share of tasks"),
         _stacks(costs, anatomy, "cost-by-kind", "Cost (J an instance)"),

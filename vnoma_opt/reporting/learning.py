@@ -10,7 +10,7 @@ from vnoma_opt.reporting.blocks import Picture, Section, Table
 from vnoma_opt.reporting.optimum import point_name
 from vnoma_opt.reporting.part import Part, average, grouped
 from vnoma_opt.reporting.text import BLANK, number, percent, seconds
-from vnoma_opt.study.data import file_stem
+from vnoma_opt.study.names import file_stem
 from vnoma_opt.study.records import Curve
 from vnoma_opt.study.rows import Row
 

@@ -7,7 +7,7 @@ from dataclasses import fields
 from typing import Any
 
 from vnoma_opt.reporting.text import for_spreadsheet
-from vnoma_opt.study.data import shown
+from vnoma_opt.study.names import shown
 from vnoma_opt.study.rows import Results, Row
 
 _COLUMNS = [each.name for each in fields(Row) if each.repr]

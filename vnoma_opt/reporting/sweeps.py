@@ -2,89 +2,19 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from vnoma_opt.reporting import canvas
-from vnoma_opt.reporting.answer import GAP, SAVING
+from vnoma_opt.reporting.answer import GAP
 from vnoma_opt.reporting.blocks import Picture, Section, Table
-from vnoma_opt.reporting.part import Part, Value, average, grouped
+from vnoma_opt.reporting.part import Part, average, grouped
+from vnoma_opt.reporting.scores import COST_SCORE, GAP_SCORE, OTHER_SCORES, SAVING_SCORE, Score
 from vnoma_opt.reporting.text import BLANK, percent
-from vnoma_opt.run.verdict import finite
-from vnoma_opt.study.data import shown
-from vnoma_opt.study.records import RunRecord
+from vnoma_opt.study.names import shown
 from vnoma_opt.study.rows import Reference
-
-
-@dataclass(frozen=True)
-class Score:
-    name: str
-    label: str
-    of_row: Value
-    of_optimum: Callable[[Reference], float | None]
-    """For the exact solve's own decision."""
-    of_bound: Callable[[Reference], float | None] | None = None
-    """The other end of the range in which an unproven optimum lies."""
-    only_comparable: bool = False
-    is_share: bool = False
-
-
-def _measure(record: RunRecord | None, name: str) -> float | None:
-    return finite(getattr(record.measures, name)) if record and record.measures else None
-
-
-def _ratio(value: float | None, base: float | None) -> float | None:
-    return value / base if value is not None and base else None
-
-
-def _saving(each: Reference) -> float | None:
-    idle, cost, bound = each.baseline_cost, each.verdict.objective, each.verdict.bound
-    return (
-        None if idle is None or cost is None or bound is None else _ratio(idle - cost, idle - bound)
-    )
-
-
-_SAVING = Score(
-    "saving", "Share of the possible saving", SAVING, _saving, lambda _: 1.0, is_share=True
-)
-_COST = Score(
-    "cost",
-    "Cost (J)",
-    lambda row: row.objective,
-    lambda each: each.verdict.objective,
-    lambda each: each.verdict.bound,
-    only_comparable=True,
-)
-_GAP = Score(
-    "gap", "Gap to the optimum", GAP, lambda r: r.verdict.gap, lambda _: 0.0, is_share=True
-)
-_OTHERS = (
-    Score(
-        "relative-cost",
-        "Cost / cost of all local",
-        lambda row: _ratio(row.objective, row.reference.baseline_cost),
-        lambda each: _ratio(each.verdict.objective, each.baseline_cost),
-        lambda each: _ratio(each.verdict.bound, each.baseline_cost),
-        only_comparable=True,
-    ),
-    Score(
-        "delay",
-        "Mean delay (s)",
-        lambda row: row.mean_delay_s,
-        lambda each: _measure(each.exact, "mean_delay_s"),
-        only_comparable=True,
-    ),
-    Score("reward", "Reward a slot", lambda row: row.reward, lambda r: _measure(r.exact, "reward")),
-    Score(
-        "relative-reward",
-        "Reward / reward of all local",
-        lambda row: _ratio(row.reward, _measure(row.reference.baseline, "reward")),
-        lambda each: _ratio(_measure(each.exact, "reward"), _measure(each.baseline, "reward")),
-    ),
-)
 
 
 def sweep(part: Part, axis: str, order: Mapping[str, int]) -> Section:
@@ -93,10 +23,14 @@ def sweep(part: Part, axis: str, order: Mapping[str, int]) -> Section:
     if numeric := all(type(value) in (int, float) for value, _ in points):
         points.sort(key=lambda point: point[0])
     # In a large fleet most tasks stay local even at the optimum, which flatters every gap.
-    leading = (_SAVING, _COST, _GAP) if axis == "vehicles" else (_COST, _GAP, _SAVING)
+    leading = (
+        (SAVING_SCORE, COST_SCORE, GAP_SCORE)
+        if axis == "vehicles"
+        else (COST_SCORE, GAP_SCORE, SAVING_SCORE)
+    )
     pictures = [
         _draw(score, axis, points, numeric, order)
-        for score in (*leading, *_OTHERS)
+        for score in (*leading, *OTHER_SCORES)
         if any(score.of_row(row) is not None for row in part.rows)
     ]
     lines = [
@@ -151,7 +85,7 @@ def _draw(
             axes.fill_between(xs, low, high, color=look["color"], alpha=0.14, linewidth=0)
             drawn += ys
             for x, y, part in zip(xs, ys, parts, strict=True):
-                if score is _GAP and not _proven(part) and solver in part.by_solver:
+                if score is GAP_SCORE and not _proven(part) and solver in part.by_solver:
                     least = average(row.gap_to_best_known for row in part.by_solver[solver])
                     axes.plot(
                         [x, x], _plottable([least, y]), color=look["color"], linewidth=4, alpha=0.5
@@ -195,7 +129,7 @@ def _draw_optimum(
         }
         marks = axes.plot(xs, best, color="black", markevery=open_at, **hollow)
         legend.append((marks[0], "unproven"))
-    if score is _COST:
+    if score is COST_SCORE:
         relaxed = along(lambda each: each.cvxpy_bound)
         style: dict[str, Any] = {
             "color": "#777777",

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from vnoma_opt.study.statistics import Estimate
+if TYPE_CHECKING:
+    from vnoma_opt.study.statistics import Estimate
 
 BLANK = "–"
 
@@ -62,15 +64,15 @@ def seconds(value: float | None) -> str:
     return f"{number(value * 1e3, 2)} ms" if value < 1 else f"{number(value)} s"
 
 
-def value_of(estimate: Estimate | None) -> float | None:
+def value_of(estimate: "Estimate | None") -> float | None:
     return estimate.value if estimate else None
 
 
-def interval(estimate: Estimate | None, show: Callable[[float | None], str] = percent) -> str:
+def interval(estimate: "Estimate | None", show: Callable[[float | None], str] = percent) -> str:
     if not estimate or estimate.low is None:
         return BLANK
     return f"{show(estimate.low)} to {show(estimate.high)}"
 
 
-def count_of(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -16,6 +16,7 @@ from vnoma_opt.learn.policy import Data
 from vnoma_opt.run.instances import PROBLEMS, generate, load, problem_named
 from vnoma_opt.run.snapshot import digest
 from vnoma_opt.run.validation import held_out
+from vnoma_opt.study.names import Distinct, file_stem, point_tag
 from vnoma_opt.study.study_file import (
     SEEDS_APART,
     Files,
@@ -163,7 +164,7 @@ def _load_all(sources: Any, folder: Path, key: str) -> Iterable[tuple[str, Insta
         for path in matching(folder, source, key):
             if path.resolve() not in seen:
                 seen.add(path.resolve())
-                maybe_in_suite = not path.exists() and str(source) == path.name
+                maybe_in_suite = not (path.is_file() or path.suffix) and str(source) == path.name
                 with located(f"{key}: "):
                     instance = load(source if maybe_in_suite else path)
                 yield re.sub(r"(?i)\.json(\.gz)?$", "", path.name), instance
@@ -175,30 +176,3 @@ def _with_distinct_names(found: Iterable[tuple[str, str, Instance[Any], Point, i
         Case(names(name), stems(file_stem(stem)), instance, point, draw)
         for name, stem, instance, point, draw in found
     ]
-
-
-class Distinct:
-    """Numbers a name that has been seen before, in any letter case."""
-
-    def __init__(self) -> None:
-        self._counts: dict[str, int] = {}
-
-    def __call__(self, name: str) -> str:
-        count = self._counts[name.lower()] = self._counts.get(name.lower(), 0) + 1
-        return name if count == 1 else self(f"{name}-{count}")
-
-
-def file_stem(name: str) -> str:
-    return re.sub(r"[^\w.-]+", "-", name).strip(".-")[:120] or "unnamed"
-
-
-def point_tag(values: Mapping[str, Any]) -> str:
-    return "".join(f"-{axis}-{shown(value).replace('+', '')}" for axis, value in values.items())
-
-
-def shown(value: Any) -> str:
-    """A sweep value, in names and tables."""
-    if isinstance(value, list):
-        return "-".join(map(shown, value))
-    is_short = type(value) in (int, float) and float(f"{value:g}") == value
-    return f"{value:g}" if is_short else str(value)

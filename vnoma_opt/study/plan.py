@@ -23,6 +23,7 @@ from vnoma_opt.study.jobs import RunJob
 from vnoma_opt.study.learning import Lesson
 from vnoma_opt.study.machine import toolkit_version
 from vnoma_opt.study.methods import BuiltIn, Method, Own, Relaxation
+from vnoma_opt.study.names import shown
 from vnoma_opt.study.records import CaseInfo, Manifest, PlannedRun
 from vnoma_opt.study.study_file import StudyFile, checked, table
 
@@ -144,7 +145,7 @@ class Plan:
         given = table(self.study.instances)
         if "files" in given:
             return ""
-        return ", ".join(f"{key} = {data.shown(value)}" for key, value in given.items())
+        return ", ".join(f"{key} = {shown(value)}" for key, value in given.items())
 
 
 def plan(document: Mapping[str, Any], folder: Path) -> Plan:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from vnoma_opt.core.files import replacing
-from vnoma_opt.study.data import Distinct, file_stem, point_tag
+from vnoma_opt.study.names import Distinct, file_stem, point_tag
 from vnoma_opt.study.rows import Results
 from vnoma_opt.study.store import Store, make_folder
 

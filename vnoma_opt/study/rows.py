@@ -1,24 +1,16 @@
-"""The table of results: each stored run, judged against its instance's reference."""
+"""A study's results, as Python gets them."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from msgspec.structs import replace
-
-from vnoma_opt.core.errors import InputError
-from vnoma_opt.core.score import relative_gap, within
-from vnoma_opt.run.verdict import Outcome, Status, Verdict, finite, judge
+from vnoma_opt.run.verdict import Status, Verdict, judge
 from vnoma_opt.study.records import (
     CaseInfo,
     Manifest,
-    PlannedRun,
     RunRecord,
-    SolverInfo,
     TrainingRecord,
-    trained_key,
 )
-from vnoma_opt.study.store import MANIFEST, Store
 
 SEEN_IN_TRAINING = "scored on its training data"
 ONE_ACTION = "collapsed to one action"
@@ -102,122 +94,3 @@ class Results:
     @property
     def failed(self) -> int:
         return sum(not row.feasible for row in self.rows)
-
-
-def collect(store: Store) -> Results:
-    manifest = store.get(MANIFEST, Manifest)
-    if not manifest:
-        raise InputError("the study was stopped before it stored anything; run `bench` again")
-    references = [_reference(store, case, manifest.gap) for case in manifest.cases]
-    keys = {run.training for run in manifest.runs if run.training}
-    trainings = {key: store.get(key, TrainingRecord) for key in keys}
-    floors = {key: _slot_bound(store, each) for key, each in manifest.validation_solves.items()}
-    rows = []
-    for run in manifest.runs:
-        reference, training = references[run.case], trainings.get(run.training or "")
-        if reference and (record := _record(store, run, training, reference.case)):
-            solver = manifest.solvers[run.solver]
-            floor = floors.get(run.training or "")
-            rows.append(_row(run, solver, reference, record, training, floor, manifest.gap))
-    found = [each for each in references if each]
-    return Results(manifest, found, rows, len(manifest.runs) - len(rows))
-
-
-def _reference(store: Store, case: CaseInfo, gap: float) -> Reference | None:
-    keys = (case.exact, case.relaxation, case.baseline or case.exact)
-    exact, relaxation, baseline = (store.get(key, RunRecord) for key in keys)
-    if not (exact and relaxation and baseline):
-        return None
-    can_idle = case.baseline and all(each.feasible for each in baseline.outcomes)
-    return Reference(
-        case,
-        exact,
-        relaxation,
-        verdict=judge(exact.outcomes, [relaxation.outcomes], gap),
-        cvxpy_bound=judge(relaxation.outcomes, [], gap).bound,
-        baseline=baseline if can_idle else None,
-    )
-
-
-def _slot_bound(store: Store, keys: list[str]) -> float | None:
-    records = [store.get(key, RunRecord) for key in keys]
-    slots = [each for record in records for each in (record.outcomes if record else [Outcome()])]
-    total = judge(slots, [], 0.0).bound
-    return None if total is None else total / len(slots)
-
-
-def _record(
-    store: Store, run: PlannedRun, training: TrainingRecord | None, case: CaseInfo
-) -> RunRecord | None:
-    if not training:
-        return None if run.training else store.get(run.key, RunRecord)
-    if not training.failure:
-        return store.get(trained_key(run, training), RunRecord)
-    failure = replace(training.failure, message=f"in training: {training.failure.message}")
-    return RunRecord(machine=training.machine, outcomes=[Outcome()] * case.slots, failure=failure)
-
-
-def _row(
-    run: PlannedRun,
-    solver: SolverInfo,
-    reference: Reference,
-    record: RunRecord,
-    training: TrainingRecord | None,
-    validation_bound: float | None,
-    gap: float,
-) -> Row:
-    case, measures, failure = reference.case, record.measures, record.failure
-    verdict = judge(record.outcomes, [reference.exact.outcomes, reference.relaxation.outcomes], gap)
-    bound, best, idle = verdict.bound, verdict.best_known, reference.baseline_cost
-    cost = verdict.objective if verdict.status in ("optimal", "feasible") else None
-    saving = None
-    if idle is not None and bound is not None and not within(relative_gap(idle, bound), gap):
-        saving = 0.0 if cost is None else (idle - cost) / (idle - bound)
-    flags = {
-        SEEN_IN_TRAINING: run.seen_in_training,
-        ONE_ACTION: solver.collapsed
-        or (
-            training
-            and training.curves
-            and training.curves[training.seeds.index(run.seed)].collapsed
-        )
-        or (solver.learned and measures and measures.one_action),
-    }
-    broken = measures and ", ".join(f"{name} × {n}" for name, n in measures.violations.items())
-    message = record.message or (f"breaks {broken}" if broken else None)
-    if not (message or measures):
-        message = "stopped before every slot had a feasible decision"
-    seconds = training and training.seconds and training.seconds / len(training.seeds)
-    return Row(
-        instance=case.name,
-        solver=solver.label,
-        seed=run.seed,
-        status=failure.status if failure else verdict.status,
-        objective=verdict.objective,
-        bound=bound,
-        gap=verdict.gap,
-        seconds=record.seconds,
-        point=case.point,
-        problem=case.problem,
-        best_known=best,
-        gap_to_best_known=1.0 if cost is None else relative_gap(cost, best or 0.0),
-        optimum_proven=reference.proven or verdict.status == "optimal",
-        cvxpy_bound=reference.cvxpy_bound,
-        cost_over_bound=cost / bound if cost is not None and bound else None,
-        saving_share=saving,
-        feasible_slot_share=sum(each.feasible for each in record.outcomes) / case.slots,
-        deadline_misses=measures.deadline_misses if measures else None,
-        mean_delay_s=finite(measures.mean_delay_s if measures else None),
-        reward=finite(measures.reward if measures else None),
-        repaired_slot_share=record.repaired_slots / case.slots,
-        knows=solver.knows,
-        train_steps=solver.train_steps,
-        train_seconds=seconds or None,
-        seconds_self_reported=solver.self_reported,
-        flags="; ".join(flag for flag, raised in flags.items() if raised),
-        message=failure.message if failure else message,
-        reference=reference,
-        record=record,
-        training=training,
-        validation_bound=validation_bound,
-    )

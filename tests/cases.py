@@ -44,7 +44,7 @@ def paper_noma(**changes):
 
 
 def paper_edge_cloud(**changes):
-    """Both tasks send 2 bits a hertz to RSU 0; a wire takes 0.1 s to RSU 1 and 0.5 s to the cloud."""
+    """Tasks send 2 bits a hertz to RSU 0; a wire takes 0.1 s to RSU 1 and 0.5 s to the cloud."""
     settings = {
         "rsu": [0, 0],
         "rsu_cpu_hz": [2e9, 2e9],

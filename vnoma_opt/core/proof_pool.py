@@ -36,7 +36,8 @@ def improve_in_workers(
         while running:
             try:
                 for future in as_completed(running, timeout=0.1):
-                    yield running.pop(future), *future.result()
+                    improved, ran_out = future.result()
+                    yield running.pop(future), improved, ran_out
             except TimeoutError:
                 if budget.interrupt.is_set():
                     interrupt.set()

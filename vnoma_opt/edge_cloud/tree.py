@@ -31,7 +31,7 @@ def branch_and_bound(proof: Proof, work: Workload, prices: Floats, budget: Budge
         batch = [heapq.heappop(nodes) for _ in range(taken)]
         bounds, _, allowed, prices = map(np.array, zip(*batch, strict=True))
         allowed &= ~_crowded_out(work, allowed)
-        alive = allowed.any(axis=2).all(axis=1)
+        alive = allowed.sum(axis=2).min(axis=1) > 0
         if alive.any():
             prices, choice, options = _price(proof, work, allowed[alive], prices[alive])
             options = np.maximum(options, bounds[alive, None, None])

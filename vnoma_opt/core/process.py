@@ -1,11 +1,12 @@
-"""A problem as a decision process, batched and free of Gymnasium so that policies run without it."""
+"""A problem as a decision process, batched, and free of Gymnasium so that `solve` is too."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import ArrayLike, NDArray
 
 from vnoma_opt.core.arrays import Bools, Floats, Ints, per
@@ -15,6 +16,8 @@ from vnoma_opt.core.fields import Record, numbers
 Observations = NDArray[np.float32]
 Observed = Literal["paper", "full"]
 Kind = Literal["continuous", "discrete"]
+Weight = Annotated[float, Meta(ge=0, le=1e6)]
+"""Of a term of a reward."""
 
 NO_SLOT = -1
 
@@ -79,6 +82,8 @@ class Environment:
     """What the agent knows, in a report's words."""
     settle: Callable[[Sequence[Any], Any], Any] = lambda slots, options: options
     """Fills in the options whose default depends on the training slots."""
+    tuned: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """For a learner's name, the defaults that suit this environment better than its own."""
 
 
 def squashed(amount: ArrayLike, typical: ArrayLike = 1.0) -> Floats:

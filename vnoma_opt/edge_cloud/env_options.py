@@ -5,9 +5,9 @@ from typing import Annotated
 
 from msgspec import Meta, structs
 
-from vnoma_opt.core.fields import Amount, Record
+from vnoma_opt.core.fields import Record
 from vnoma_opt.core.limits import MAX_VEHICLES
-from vnoma_opt.core.process import Observed
+from vnoma_opt.core.process import Observed, Weight
 from vnoma_opt.edge_cloud.instance import Slot
 
 Levels = Annotated[int, Meta(ge=1, le=32)]
@@ -16,7 +16,7 @@ WeightRatio = Annotated[float, Meta(ge=1, le=1e6)]
 
 
 class RewardWeights(Record, frozen=True):
-    late_weight: Amount = 2.0
+    late_weight: Weight = 2.0
 
 
 class ContinuousOptions(RewardWeights, frozen=True):

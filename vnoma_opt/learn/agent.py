@@ -38,6 +38,10 @@ class Task:
         space: Any = self.env.single_action_space
         return int(space.shape[0] if space.shape else space.n)
 
+    def warmup(self, asked: int) -> int:
+        """At most a quarter of the steps, so that a short training still trains."""
+        return min(asked, self.steps // 4)
+
     def rngs(self) -> list[np.random.Generator]:
         """One a seed, apart from the environment's."""
         return [np.random.default_rng([seed, 1]) for seed in self.seeds]

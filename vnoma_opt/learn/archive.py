@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-import zlib
 from typing import IO, Any
 
 import numpy as np
@@ -15,15 +14,19 @@ from vnoma_opt.core.files import to_json
 from vnoma_opt.core.limits import require_size
 
 _HEADER = "header.json"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, OSError, RuntimeError)
 
 
-def write(file: IO[bytes], header: Any, arrays: dict[str, NDArray[Any]]) -> None:
+def write(file: IO[bytes], header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
     with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_HEADER), to_json(header))
+        # The header names the arrays, since no checksum covers the zip's own list of them.
+        archive.writestr(zipfile.ZipInfo(_HEADER), to_json(header | {"arrays": list(arrays)}))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def _array(content: bytes) -> NDArray[Any]:
+    return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
 
 
 def read(file: IO[bytes], kind: str, most_bytes: int) -> tuple[Any, dict[str, NDArray[Any]]]:
@@ -38,14 +41,9 @@ def read(file: IO[bytes], kind: str, most_bytes: int) -> tuple[Any, dict[str, ND
             require_known_format(header)
             if header.get("kind") != kind:
                 raise InputError(f"is not a {kind} file; `vnoma-opt train` writes one")
-            return header, {
-                name.removesuffix(".npy"): np.lib.format.read_array(
-                    io.BytesIO(archive.read(name)), allow_pickle=False
-                )
-                for name in archive.namelist()
-                if name != _HEADER
-            }
+            arrays = {name: _array(archive.read(f"{name}.npy")) for name in header.pop("arrays")}
+            return header, arrays
     except InputError:
         raise
-    except (*_DAMAGE, MemoryError):
+    except Exception:  # zipfile, its codecs and NumPy's header parser raise a dozen kinds
         raise InputError(f"is a truncated or damaged {kind} file") from None

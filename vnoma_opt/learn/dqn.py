@@ -32,6 +32,7 @@ class Dqn:
         self.columns = [seen, seen, actions, 1, 1, 1]
         capacity = min(options.buffer_size, task.steps) if options.replay else 1
         self.replay = Replay(self.rngs, capacity, sum(self.columns))
+        self.warmup_steps = task.warmup(options.warmup_steps)
         self.batch_size = options.batch_size if options.replay else 1
 
     def explore(self, step: int, observations: Observations, masks: Bools) -> Ints:
@@ -51,7 +52,7 @@ class Dqn:
             _IMPOSSIBLE * ~masks,
             np.array([actions, rewards, options.discount * ~ended]).T,
         )
-        if step >= options.warmup_steps and step % options.update_interval == 0:
+        if step >= self.warmup_steps and step % options.update_interval == 0:
             fall = (options.learning_rate - options.final_learning_rate) * step / self.task.steps
             self._update(options.learning_rate - fall)
         if step % options.target_interval == 0:

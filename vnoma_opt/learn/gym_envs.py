@@ -47,12 +47,13 @@ class Env(gymnasium.Env[Observations, Any]):
     """`reset` draws an episode, or takes `options={"episode": index}`.
 
     `info` has `action_mask` if actions are discrete. A step that closes a slot adds `slot`,
-    counted over all instances, and its raw `decision`.
+    counted over all instances, and leaves its raw decision in the attribute `decision`.
     """
 
     def __init__(self, process: Process) -> None:
         self.process = process
         self.observation_space, self.action_space = _spaces(process)
+        self.decision: Any = None
         self._state: Any = None
 
     def reset(
@@ -73,7 +74,7 @@ class Env(gymnasium.Env[Observations, Any]):
         (reward,), (done,), (slot,) = self.process.step(self._state, actions, [self.np_random])
         observation, info = self._observe()
         if slot != NO_SLOT:
-            info |= {"slot": int(slot), "decision": self.process.decision(self._state, 0)}
+            info["slot"], self.decision = int(slot), self.process.decision(self._state, 0)
         if done:
             self._state = None
         terminated = bool(done and self.process.terminates)

@@ -28,8 +28,8 @@ _DQN = Lazy("vnoma_opt.learn.dqn", "Dqn")
 _TABLE = Lazy("vnoma_opt.learn.q_learning", "QLearning")
 
 _ALL = (
-    Learner("td3o", "TD3, a slot a step", "continuous", Td3Options, _TD3, Perceptron, 20_000),
-    Learner("ddpgo", "DDPG, a slot a step", "continuous", DdpgOptions, _TD3, Perceptron, 20_000),
+    Learner("td3o", "TD3, a slot a step", "continuous", Td3Options, _TD3, Perceptron, 10_000),
+    Learner("ddpgo", "DDPG, a slot a step", "continuous", DdpgOptions, _TD3, Perceptron, 10_000),
     Learner("dqn", "DQN, a task a step", "discrete", DqnOptions, _DQN, Perceptron, 50_000),
     Learner(
         "q-learning", "a Q-table, a task a step", "discrete", TableOptions, _TABLE, Table, 100_000

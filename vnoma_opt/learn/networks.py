@@ -16,8 +16,7 @@ from torch.optim.adam import adam
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.learn.rules import FIRST_LAYER_CAP, Weights
 
-# Rows start on a vector boundary, so that a seed's arithmetic is the same in any batch.
-_ALIGNMENT = 64
+_ALIGNMENT = 64  # each row starts on a cache line
 _CAPPED_GRADIENT = torch.ops.aten.hardtanh_backward.grad_input
 _RELU_GRADIENT = torch.ops.aten.threshold_backward.grad_input
 
@@ -61,7 +60,7 @@ class Networks:
         return Networks(self.sizes, self.parameters.clone())
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """(networks, batch, inputs) to (networks, batch, outputs), remembered for a backward pass."""
+        """(networks, batch, inputs) to (networks, batch, outputs), remembered for `backward`."""
         self.inputs, values = [], inputs
         for index, (matrix, bias) in enumerate(zip(self.matrices, self.biases, strict=True)):
             if index:

@@ -27,17 +27,19 @@ class Td3Options(Record, frozen=True):
     batch_size: BatchSize = 128
     discount: Annotated[float, Meta(ge=0, lt=1)] = 0.94
     target_rate: Rate = 0.04
-    critic_interval: Whole = 1
-    policy_interval: Whole = 2
+    critic_interval: Whole = 4
+    policy_interval: Whole = 16
     critics: Annotated[int, Meta(ge=1, le=2)] = 2
-    exploration_noise: Share = 0.2
+    exploration_noise: Share = 0.15
     target_noise: Share = 0.1
     target_noise_clip: Share = 0.25
+    saturation_penalty: Share = 0.005
     clip_norm: Norm = 1.0
     warmup_steps: WholeOrZero = 1000
 
 
 class DdpgOptions(Td3Options, frozen=True):
+    critic_interval: Whole = 1
     policy_interval: Whole = 1
     critics: Annotated[int, Meta(ge=1, le=2)] = 1
     target_noise: Share = 0.0
@@ -46,7 +48,7 @@ class DdpgOptions(Td3Options, frozen=True):
 class GreedyOptions(Record, frozen=True):
     """ε falls in a line from 1 to `final_epsilon` over `exploration_share` of the steps."""
 
-    discount: Share = 0.9
+    discount: Share = 0.7
     final_epsilon: Share = 0.05
     exploration_share: Share = 0.5
 
@@ -54,7 +56,7 @@ class GreedyOptions(Record, frozen=True):
 class DqnOptions(GreedyOptions, frozen=True):
     layers: Widths = (64, 64)
     learning_rate: Rate = 1e-3
-    final_learning_rate: Rate = 1e-4
+    final_learning_rate: Rate = 1e-5
     buffer_size: Whole = 50_000
     batch_size: BatchSize = 64
     replay: bool = True
@@ -66,5 +68,6 @@ class DqnOptions(GreedyOptions, frozen=True):
 
 
 class TableOptions(GreedyOptions, frozen=True):
-    learning_rate: Rate = 0.05
-    bins: Annotated[int, Meta(ge=1, le=255)] = 4
+    discount: Share = 0.3
+    learning_rate: Rate = 0.005
+    bins: Annotated[int, Meta(ge=1, le=255)] = 5

@@ -2,13 +2,14 @@
 
 import hashlib
 import io
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, structs
 
-from vnoma_opt.core.bank import fingerprint
-from vnoma_opt.core.errors import located
+from vnoma_opt.core.bank import arrays_of, fingerprint
+from vnoma_opt.core.errors import InputError, located
 from vnoma_opt.core.fields import FORMAT, Record, validate
 from vnoma_opt.core.files import PathLike, replacing, to_json
 from vnoma_opt.core.instance import Instance
@@ -35,6 +36,10 @@ class Point(Record, frozen=True, kw_only=True):
     """Whether the action was all but the same in every validation state."""
 
 
+def _mark(slot: Any) -> str:
+    return f"{fingerprint(slot):016x}"
+
+
 class Data(Record, frozen=True, kw_only=True):
     """The slots that a policy learned from, or was picked on."""
 
@@ -44,7 +49,7 @@ class Data(Record, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, instances: list[Instance[Any]]) -> "Data":
-        marks = (f"{fingerprint(slot):016x}" for each in instances for slot in each.slots)
+        marks = (_mark(slot) for each in instances for slot in each.slots)
         return cls(instances=tuple(each.name for each in instances), fingerprints=tuple(marks))
 
     def __repr__(self) -> str:
@@ -96,11 +101,15 @@ class Policy(Record, frozen=True, kw_only=True, eq=False):
     def seen_slots(self, instance: Instance[Any]) -> int:
         """How many of an instance's slots the policy was trained or picked on."""
         seen = {*self.trained_on.fingerprints, *self.validated_on.fingerprints}
-        return sum(mark in seen for mark in Data.of([instance]).fingerprints)
+        # Slots without tasks are often alike, and teach nothing.
+        slots = (s for s in instance.slots if all(each.size for each in arrays_of(s).values()))
+        return sum(_mark(slot) in seen for slot in slots)
 
     def to_bytes(self) -> bytes:
         file = io.BytesIO()
-        archive.write(file, structs.replace(self, weights=None), self.weights)
+        header = structs.asdict(self)
+        weights = header.pop("weights")
+        archive.write(file, header, weights)
         return file.getvalue()
 
     def save(self, path: PathLike) -> None:
@@ -115,5 +124,7 @@ def load_policy(source: Policy | PathLike | bytes) -> Policy:
     if isinstance(source, bytes):
         header, weights = archive.read(io.BytesIO(source), "policy", MAX_FILE_BYTES)
         return structs.replace(validate(header, Policy), weights=weights)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"policy: expected a policy, its file or its bytes, got {source!r:.60}")
     with located(f"{source}: "), reading(Path(source)) as file:
         return load_policy(file.read(MAX_FILE_BYTES + 1))

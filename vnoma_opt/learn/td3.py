@@ -34,11 +34,12 @@ class Td3:
         self.critic_optimiser = Optimiser(self.critics, options.clip_norm)
         self.columns = [seen + acted, seen, 1, 1]
         self.replay = Replay(self.rngs, min(options.buffer_size, task.steps), sum(self.columns))
-        self.first_update = max(options.warmup_steps, options.batch_size)
+        self.warmup_steps = task.warmup(options.warmup_steps)
+        self.first_update = max(self.warmup_steps, options.batch_size)
 
     def explore(self, step: int, observations: Observations, masks: Bools) -> NDArray[Any]:
         """Equation 14, after a warm-up of uniform actions."""
-        if step < self.options.warmup_steps:
+        if step < self.warmup_steps:
             return np.array([rng.random(self.acted, np.float32) for rng in self.rngs])
         states = torch.from_numpy(2 * observations[:, None] - 1).to(self.device)
         actions = (self.actor.forward(states).tanh_().numpy(force=True)[:, 0] + 1) / 2
@@ -92,13 +93,15 @@ class Td3:
         self.critic_optimiser.descend(errors / pairs.shape[1], self.options.critic_learning_rate)
 
     def _update_actor(self, states: Tensor) -> None:
-        """Equations 15 and 16."""
-        actions = self.actor.forward(states).tanh_()
+        """Equations 15 and 16, and a pull to the middle: a saturated tanh never recovers."""
+        outputs = self.actor.forward(states)
+        actions = outputs.tanh()
         values = self.first_critic.forward(torch.cat([states, actions], 2))
         slope = self.first_critic.backward(values.fill_(-1 / states.shape[1]))
         slope = torch.bmm(slope, self.first_critic.transposes[0][..., self.seen :])
-        through_tanh = torch.ops.aten.tanh_backward(slope, actions)
-        self.actor_optimiser.descend(through_tanh, self.options.actor_learning_rate)
+        slope = torch.ops.aten.tanh_backward(slope, actions)
+        slope.add_(outputs, alpha=self.options.saturation_penalty / states.shape[1])
+        self.actor_optimiser.descend(slope, self.options.actor_learning_rate)
 
     def _for_each_critic(self, values: Tensor) -> Tensor:
         return torch.cat([values] * self.options.critics)

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from vnoma_opt.core.fields import Amount, Record
-from vnoma_opt.core.process import Observed
+from vnoma_opt.core.fields import Record
+from vnoma_opt.core.process import Observed, Weight
 
 Encoding = Literal["paper", "per-choice"]
 
@@ -11,9 +11,9 @@ Encoding = Literal["paper", "per-choice"]
 class RewardWeights(Record, frozen=True):
     """ω1, ω2 and ω3 of equation 12."""
 
-    energy_weight: Amount = 1.0
-    late_weight: Amount = 1.0
-    cache_weight: Amount = 0.5
+    energy_weight: Weight = 1.0
+    late_weight: Weight = 1.0
+    cache_weight: Weight = 0.25
 
 
 class ContinuousOptions(RewardWeights, frozen=True):

@@ -76,6 +76,7 @@ PROBLEM = Problem(
                 "paper": "the current task and the room left, but no channel",
                 "full": "the current task, the room left and the channels",
             },
+            tuned={"dqn": {"discount": 1.0}},  # early picks use up the caches and subchannels
         ),
     },
     sizes=lambda slot: {

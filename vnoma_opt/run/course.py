@@ -7,12 +7,12 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs, to_builtins
 
+from vnoma_opt import __version__
 from vnoma_opt.core.bank import fingerprint
 from vnoma_opt.core.budget import Budget, stopping_on_interrupt
 from vnoma_opt.core.errors import InputError, unknown
@@ -31,7 +31,8 @@ from vnoma_opt.run.instances import PROBLEMS
 from vnoma_opt.run.learners import Sources, checked_options, load_all, process_of, require_alike
 from vnoma_opt.run.validation import Instances, Validation, held_out
 
-CHECKPOINT_EVERY_S = 30.0
+CHECKPOINT_EVERY_S = 10.0
+_TRAINING_PER_SAVING = 50
 _PROGRESS_EVERY_STEPS = 50
 
 
@@ -60,6 +61,8 @@ class Course:
     ) -> "Course":
         if not (learner := LEARNERS.get(str(solver).lower())):
             raise InputError(unknown("learner", str(solver), LEARNERS))
+        if not isinstance(seeds, Iterable):
+            raise InputError(f"seeds: expected a list such as [0, 1, 2], got {seeds!r}")
         seeds = [require_seed(seed) for seed in seeds]
         require_size("seeds", len(seeds), MOST_SEEDS)
         if not seeds or len(set(seeds)) < len(seeds):
@@ -123,8 +126,10 @@ class Course:
                     progress(_standing(training, bound), training.step, self.steps)
                 interrupted = budget.interrupt.is_set()
                 if path and (interrupted or time.monotonic() >= save_at):
+                    started = time.monotonic()
                     training.save(path, self._identity())
-                    save_at = time.monotonic() + CHECKPOINT_EVERY_S
+                    took_s = time.monotonic() - started
+                    save_at = started + max(CHECKPOINT_EVERY_S, _TRAINING_PER_SAVING * took_s)
                 if interrupted:
                     raise KeyboardInterrupt
 
@@ -133,7 +138,7 @@ class Course:
             [[fingerprint(each.slots[0].network), *map(fingerprint, each.slots)] for each in part]
             for part in (self.training, self.validation)
         ]
-        recipe = [version("vnoma-opt"), self.learner.name, self.seeds, self.steps, self.options]
+        recipe = [__version__, self.learner.name, self.seeds, self.steps, self.options]
         return hashlib.sha256(to_json([recipe, data])).hexdigest()
 
     def _policies(self, training: Training, bound: float | None) -> list[Policy]:

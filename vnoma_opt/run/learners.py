@@ -35,8 +35,13 @@ def learners(problem: Problem[Any, Any]) -> tuple[Solver, ...]:
 def options_of(problem: str, solver: str) -> type[Record]:
     """One record of the environment's options, the learner's and those that all learners have."""
     learner = LEARNERS[solver]
-    parts = PROBLEMS[problem].environments[learner.kind].options, learner.options, _CommonOptions
-    fields = [(f.name, f.type, f.default) for part in parts for f in structs.fields(part)]
+    environment = PROBLEMS[problem].environments[learner.kind]
+    tuned = environment.tuned.get(solver, {})
+    fields = [
+        (field.name, field.type, tuned.get(field.name, field.default))
+        for part in (environment.options, learner.options, _CommonOptions)
+        for field in structs.fields(part)
+    ]
     joined: Any = defstruct("LearnerOptions", fields, bases=(_Joined,), frozen=True)
     joined.origin = problem, solver
     return joined  # type: ignore[no-any-return]

@@ -28,7 +28,7 @@ def train(
     """Train `td3o`, `ddpgo`, `dqn` or `q-learning`, and keep the weights that validate best.
 
     Without `validation`, some of the slots are held out for it. `reference` solves those slots
-    exactly, to give the curve its gap. `checkpoint` is written every half minute and on Ctrl-C,
+    exactly, to give the curve its gap. `checkpoint` is written every 10 s or so and on Ctrl-C,
     is resumed from if it exists, and is removed at the end. 0 `steps` give the untrained policy.
     """
     (policy,) = train_seeds(

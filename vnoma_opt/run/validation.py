@@ -12,7 +12,7 @@ from vnoma_opt.core.solver import Progress
 from vnoma_opt.learn.kinds import Learner
 from vnoma_opt.learn.play import play
 from vnoma_opt.learn.policy import Point
-from vnoma_opt.learn.rules import Weights
+from vnoma_opt.learn.rules import Rule, Weights
 from vnoma_opt.run.instances import PROBLEMS
 from vnoma_opt.run.learners import process_of
 from vnoma_opt.run.runner import reference_answers
@@ -65,6 +65,9 @@ class Validation:
             rule = self.learner.rule(weights, process.observation_size, process.action_size)
         except InputError:
             raise InputError(f"diverged by step {step:,}: lower the learning rate") from None
+        return self.score(rule, step, reward)
+
+    def score(self, rule: Rule, step: int = 0, reward: float | None = None) -> Point:
         played = play(self.process, rule, 0)
         cost, violated, unrepaired = 0.0, 0, 0
         for slot, decision in zip(self.slots, played.decisions, strict=True):

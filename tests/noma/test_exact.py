@@ -56,3 +56,10 @@ def test_renumbering_the_vehicles_leaves_the_optimum(settings):
         assert result.status == "optimal"
         costs.append(result.objective)
     assert costs[0] == pytest.approx(costs[1], rel=2e-7)
+
+
+@pytest.mark.parametrize("solver", ["exact", "highs", "scip"])
+def test_a_negligible_local_cost_does_not_spoil_the_scaling(solver):
+    instance = paper_noma(cache_bits=0, vehicle_cpu_hz=[1e7, 1e9, 1e9], energy_coeff=1e-50)
+    result = vnoma_opt.solve(instance, solver, reference=False)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(1 / np.log2(7), rel=1e-4))

@@ -114,7 +114,7 @@ def best_prices(
     merit, step = bounds.copy(), np.zeros(prices.shape)
     for _ in range(steps):
         bought = purchase(work, trial)
-        bounds[active] = np.maximum(bounds[active], certified_bound(bought, trial))
+        bounds[active] = np.fmax(bounds[active], certified_bound(bought, trial))
         weights, least = soft_choice(bought.value, temperature)
         total = trial.sum(axis=1)
         new_merit = least.sum(axis=1) - total + (barrier * np.log(trial)).sum(axis=1)

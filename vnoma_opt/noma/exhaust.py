@@ -45,7 +45,7 @@ def exhaust(proof: Proof, master: Master, branch: Branch, root: Relaxed, budget:
     while width <= _MOST_SETS and not (proof.closed or budget.spent):
         search, unlisted = prepared()
         reached, ended = search.prove(width, budget)
-        proof.raise_bound(min(reached, unlisted))
+        proof.raise_bound(min(reached, unlisted) / ROUNDING)
         if not ended or reached >= min(proof.cutoff, unlisted):
             return
         width *= 8
@@ -121,7 +121,7 @@ class _Search:
         return index, packed
 
     def _allowance(self, ceiling: float) -> Floats:
-        cutoff = min(self.proof.cutoff, ceiling)
+        cutoff = min(self.proof.cutoff, ceiling) / ROUNDING  # or gap 0 finds the incumbent again
         return np.array([cutoff, self.pooled_hz * ROUNDING, cutoff - self.root.bound])
 
     def _choices(self, groups: Columns) -> Choices:

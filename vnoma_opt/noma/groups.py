@@ -13,6 +13,7 @@ from vnoma_opt.noma.columns import UPLOAD, Columns, Listing, Prices, Rows
 _EXPLORED_PER_LISTED = 16
 _LEAST_EXPLORED = 20_000
 _MOST_SENDERS = 1_000_000
+_MOST_MEMBERS = 1_500_000
 
 
 class Groups:
@@ -32,6 +33,7 @@ class Groups:
     def price(self, prices: Prices, below: float, count: int) -> Listing:
         """Up to `count` groups a subchannel whose reduced cost is under `below`, best first."""
         explore = max(_LEAST_EXPLORED, _EXPLORED_PER_LISTED * count * len(prices.subchannel))
+        explore = min(explore, _MOST_MEMBERS // self.largest)
         senders, alone, floor = self._senders(prices, below)
         subchannel = np.arange(len(prices.subchannel))
         members = np.zeros((len(subchannel), 0), dtype=np.int64)
@@ -139,4 +141,7 @@ def _extensions(
         low, high = (middle, high) if total <= most else (low, middle)
         if most // 2 <= total <= most:
             break
-    return counts_under(low), float(low)
+    # Ties can leave nothing under that floor, so fill the room with some of those just above it.
+    counts = counts_under(low)
+    tied = np.minimum((counts_under(high) - counts).cumsum(), most - counts.sum())
+    return counts + np.diff(tied, prepend=0), float(low)

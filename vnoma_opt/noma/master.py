@@ -15,7 +15,7 @@ from vnoma_opt.noma.groups import Groups
 from vnoma_opt.noma.physics import local_energy
 
 _ADDED_PER_ROUND = 24
-_MOST_PER_ROUND = 100_000
+_MOST_PER_ROUND = 20_000
 _OVER_CUTOFF = 1e3
 _USED = 1e-6
 

@@ -45,7 +45,7 @@ class Model(SlotModel):
         local_j = physics.local_energy(slot) * physics.can_run_locally(slot, tolerance)
         self.set_cost([(float(local_j[m]), self.pyomo.local[m]) for m in self.M] + sending)
         self.most_cost = physics.most_cost(slot)
-        self.typical_cost = float(local_j.sum()) or self.most_cost
+        self.typical_cost = max(float(local_j.sum()), 1e-6 * self.most_cost)
 
     def _choices(self) -> None:
         """C2-C11, and which choices make a task upload."""

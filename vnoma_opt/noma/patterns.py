@@ -20,14 +20,14 @@ class CachePatterns:
 
     def __init__(self, proof: Proof, pooled: Relaxed) -> None:
         slot: Slot = proof.slot
-        self.proof, self.pooled = proof, pooled
+        # Fixed here: bounds from these sets hold only up to the cutoff that chose them.
+        self.cutoff, self.pooled = proof.cutoff, pooled
         room, count = np.unique(slot.network.cache_bits, return_counts=True)
         self.rows, self.room = Rows(slot, count.astype(float), pooled_cpu=True), room * ROUNDING
         tasks = np.arange(slot.network.vehicles)
         self.cpu_share = self.rows.cpu_share(tasks, 0 * tasks, 0 * tasks, np.zeros(len(tasks)))
         self.members: list[Ints] = []
-        """For each row, its sets as (W, P), in order of their `bounds`."""
-        self.bounds: list[Floats] = []
+        """For each row, its sets as (W, P)."""
 
     @classmethod
     def if_few(cls, proof: Proof, pooled: Relaxed) -> "CachePatterns | None":
@@ -35,7 +35,7 @@ class CachePatterns:
         return patterns if patterns._list() else None
 
     def _list(self) -> bool:
-        slot, prices, cutoff = self.rows.slot, self.pooled.prices, self.proof.cutoff
+        slot, prices, cutoff = self.rows.slot, self.pooled.prices, self.cutoff
         a_bit = prices.cache[0] / (self.room @ self.rows.cache_count or np.inf)
         paid = a_bit * slot.data_bits + energy(prices.cpu[0], self.cpu_share)
         reduced = (paid - prices.earned[CACHED]).clip(0)
@@ -59,26 +59,22 @@ class CachePatterns:
             levels.append((parent, tasks[added], bits, bound))
 
         for room in self.room:
-            members, bounds = [np.zeros((len(levels), 0), np.int64)], [np.zeros(0)]
+            members = [np.zeros((len(levels), 0), np.int64)]
             for size, (_, _, bits, bound) in enumerate(levels, start=1):
                 bound = bound + a_bit * (room - bits)
                 sets = np.flatnonzero((bits <= room) & (bound < cutoff))
-                bounds.append(bound[sets])
                 members.append(np.full((len(levels), len(sets)), NONE))
                 for place in reversed(range(size)):
                     members[-1][place], sets = levels[place][1][sets], levels[place][0][sets]
-            order = np.argsort(np.concatenate(bounds))
-            self.members.append(np.hstack(members)[:, order])
-            self.bounds.append(np.concatenate(bounds)[order])
-            if sum(map(len, self.bounds)) > _MOST_PATTERNS:
+            self.members.append(np.hstack(members))
+            if sum(held.shape[1] for held in self.members) > _MOST_PATTERNS:
                 return False
         return bool(levels)
 
     def price(self, prices: Prices, below: float, count: int) -> Listing:
         per_task = np.append(energy(prices.cpu[0], self.cpu_share) - prices.earned[CACHED], 0.0)
         parts, reduced_parts, floor, gain = [], [], below, 0.0
-        for row, (members, bounds) in enumerate(zip(self.members, self.bounds, strict=True)):
-            members = members[:, : np.searchsorted(bounds, self.proof.cutoff)]
+        for row, members in enumerate(self.members):
             reduced = prices.cache[row] + sum(per_task[place] for place in members)
             sets = np.flatnonzero(reduced < below)
             best, left_out = smallest(reduced[sets], 2 * count)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def padded_bank(slots: Sequence[Slot], tasks: int) -> Bank[Slot]:
 
 
 def _padded(slot: Slot, tasks: int) -> Slot:
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name in _PER_TASK:
         values = getattr(slot, name)
         arrays[name] = np.full((tasks, *values.shape[1:]), name == "deadline_s", values.dtype)

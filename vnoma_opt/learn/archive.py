@@ -2,7 +2,6 @@
 
 import io
 import json
-import zipfile
 from typing import IO, Any
 
 import numpy as np
@@ -17,6 +16,8 @@ _HEADER = "header.json"
 
 
 def write(file: IO[bytes], header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:
+    import zipfile  # not at start-up, which every `solve` pays for
+
     with zipfile.ZipFile(file, "w") as archive:
         # The header names the arrays, since no checksum covers the zip's own list of them.
         archive.writestr(zipfile.ZipInfo(_HEADER), to_json(header | {"arrays": list(arrays)}))
@@ -29,8 +30,12 @@ def _array(content: bytes) -> NDArray[Any]:
     return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
 
 
-def read(file: IO[bytes], kind: str, most_bytes: int) -> tuple[Any, dict[str, NDArray[Any]]]:
+def read(
+    file: io.BufferedIOBase, kind: str, most_bytes: int
+) -> tuple[Any, dict[str, NDArray[Any]]]:
     """The header, whose `kind` and `format` are checked, and the arrays."""
+    import zipfile
+
     if file.read(2) != b"PK":
         raise InputError(f"is not a {kind} file; `vnoma-opt train` writes one")
     try:

@@ -19,7 +19,7 @@ from vnoma_opt.core.process import NO_SLOT, Observations, Process
 Info = dict[str, Any]
 
 
-def _spaces(process: Process) -> tuple[spaces.Box, spaces.Space[Any]]:
+def _spaces(process: Process) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
     observations = spaces.Box(0, 1, (process.observation_size,))
     if process.kind == "discrete":
         return observations, spaces.Discrete(process.action_size)

@@ -40,7 +40,7 @@ class Networks:
         self.layers, start = [], 0
         for inputs, outputs in pairwise(sizes):
             end = start + (inputs + 1) * outputs
-            self.layers.append(parameters[:, start:end].unflatten(1, (inputs + 1, outputs)))
+            self.layers.append(parameters[:, start:end].view(-1, inputs + 1, outputs))
             start = end
         self.matrices = [layer[:, :-1] for layer in self.layers]
         self.transposes = [matrix.mT for matrix in self.matrices]

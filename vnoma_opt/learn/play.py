@@ -35,7 +35,7 @@ def play(process: Process, rule: Rule, seed: int) -> Played:
     for first in range(0, process.episodes, _EPISODES_AT_ONCE):
         episodes = np.arange(first, min(first + _EPISODES_AT_ONCE, process.episodes))
         state = process.start(episodes)
-        rngs = [np.random.default_rng([seed, episode]) for episode in episodes]
+        rngs = [np.random.default_rng([seed, episode]) for episode in episodes.tolist()]
         while rngs:
             taken.append(rule.act(*process.observe(state)))
             outcome = process.step(state, taken[-1], rngs)

@@ -14,6 +14,7 @@ Weights = dict[str, NDArray[Any]]
 
 FIRST_LAYER_CAP = 6.0
 """The NOMA paper's networks open with ReLU6."""
+_LARGEST_WEIGHT = 1e20  # nine layers of these stay finite
 
 
 class Rule(ABC):
@@ -33,7 +34,7 @@ class Perceptron(Rule):
         self.layers, width = [], observation_size
         for index in range(len(weights)):
             layer = _stored(weights, f"layer{index}", "f", (width + 1, None))
-            _require(bool(np.isfinite(layer).all()), f"layer{index}")
+            _require(bool((np.abs(layer) < _LARGEST_WEIGHT).all()), f"layer{index}")
             self.layers.append(layer.astype(float))
             width = layer.shape[1]
         _require(bool(weights) and width == action_size, "the last layer")
@@ -45,7 +46,7 @@ class Perceptron(Rule):
                 values = values.clip(0, FIRST_LAYER_CAP if index == 1 else None)
             values = values @ layer[:-1] + layer[-1]
         if masks is None:
-            return ((np.tanh(values) + 1) / 2).astype(np.float32)
+            return np.asarray((np.tanh(values) + 1) / 2, dtype=np.float32)
         return np.asarray(np.where(masks, values, -np.inf).argmax(axis=1))
 
 
@@ -60,6 +61,7 @@ class Table(Rule):
         self.features = _stored(weights, "features", "i", (None,))
         _require(bool(np.isin(self.features, np.arange(observation_size)).all()), "features")
         self.bins = int(_stored(weights, "bins", "i", ()))
+        _require(1 <= self.bins <= 255, "bins")
         self.states = _stored(weights, "states", "u", (None, len(self.features))).astype(np.int16)
         self.values = _stored(weights, "values", "f", (len(self.states), action_size))
         self.tried = np.isfinite(self.values)

@@ -43,7 +43,8 @@ class Td3:
             return np.array([rng.random(self.acted, np.float32) for rng in self.rngs])
         states = torch.from_numpy(2 * observations[:, None] - 1).to(self.device)
         actions = (self.actor.forward(states).tanh_().numpy(force=True)[:, 0] + 1) / 2
-        return (actions + self.options.exploration_noise * self._normal(self.acted)).clip(0, 1)
+        noise = self.options.exploration_noise * self._normal(self.acted)
+        return np.asarray(actions + noise).clip(0, 1)
 
     def learn(self, step: int, transition: Transition) -> None:
         options, (observations, actions, rewards, following, _, terminated) = (

@@ -80,7 +80,8 @@ class Continuous(Process):
         )
 
     def _slots(self, state: State, ahead: int = 0) -> Ints:
-        return self.firsts[state.horizon] + (state.position + ahead) % self.lengths[state.horizon]
+        position = (state.position + ahead) % self.lengths[state.horizon]
+        return np.asarray(self.firsts[state.horizon] + position)
 
     def observe(self, state: State) -> tuple[Observations, None]:
         current = self.as_current[self._slots(state)] * (state.position != _OPENING)[:, None]

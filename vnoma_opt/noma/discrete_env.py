@@ -66,8 +66,11 @@ class Discrete(Process):
         )
         self.cache_bits, self.most_users = limits
         self.typical_reward = float(unit.mean()) / 4
-        emptiest_subchannel = self.task.shape[-1] + 1 + 3 * stations
-        self.table_features = (0, 1, 2, self.task.shape[-1], emptiest_subchannel)
+        # Vehicles left, size, most cache room, and the emptiest subchannel's users and link.
+        most_room = self.task.shape[-1]
+        users = most_room + 1 + 3 * stations
+        link = [users + subchannels] if options.observation == "full" else []
+        self.table_features = (0, 1, most_room, users, *link)
 
     def _describe(self, slot: Slot) -> Arrays:
         network, vehicles = slot.network, slot.network.vehicles

@@ -42,7 +42,8 @@ def nearest_station(slot: Slot) -> Ints:
     offset_m = slot.position_m[:, None] - slot.network.station_position_m
     distance_m = np.linalg.norm(offset_m, axis=-1)
     by_gain = slot.gain.mean(axis=-1).argmax(axis=-1)
-    return np.where(np.isnan(distance_m).any(axis=-1), by_gain, distance_m.argmin(axis=-1))
+    unplaced = np.isnan(distance_m).any(axis=-1)
+    return np.asarray(np.where(unplaced, by_gain, distance_m.argmin(axis=-1)))
 
 
 def _with_subchannels_and_cpu(slot: Slot, decision: Decision, rng: np.random.Generator) -> Decision:

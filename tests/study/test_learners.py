@@ -29,7 +29,7 @@ def test_a_row_is_what_train_and_solve_give_on_the_documented_seeds(trained):
         "q-learning", training, validation=validation, seed=1, steps=400, options=TABLE["options"]
     )
     row = results.rows[1]
-    for given in (policy, folder / "policies" / "table-seed-1.policy"):
+    for given in (policy, folder / "policies" / "table-seed-1.npz"):
         alone = vnoma_opt.solve(instance(0), "q-learning", policy=given, seed=1, reference=False)
         assert row.objective == pytest.approx(alone.objective)
     assert (row.knows, row.train_steps) == (policy.observes, 400)
@@ -45,7 +45,7 @@ def test_the_report_shows_the_curves_and_the_budget(trained):
 
 
 def test_a_policy_file_scored_on_its_training_data_is_flagged(trained):
-    path = trained[0] / "policies" / "table-seed-0.policy"
+    path = trained[0] / "policies" / "table-seed-0.npz"
     solvers = {"q-learning": {"policy": str(path)}}
     plan = plan_of([instance(0), instance(1_000_001)], solvers, None, None)
     assert ([run.seen_in_training for run in plan.runs], plan.trainings) == ([False, True], {})
@@ -58,7 +58,7 @@ def test_a_policy_file_scored_on_its_training_data_is_flagged(trained):
 def test_another_study_reuses_the_training(trained, tmp_path):
     document = study({"renamed": TABLE}, instances=DATA | {"count": 1})
     assert bench(document, tmp_path, reuse=[trained[0]], draw=False).jobs_done == 0
-    assert (tmp_path / "policies" / "renamed-seed-0.policy").stat().st_size
+    assert (tmp_path / "policies" / "renamed-seed-0.npz").stat().st_size
 
 
 def test_a_learner_with_nothing_to_learn_from_is_refused(tmp_path):

@@ -15,5 +15,5 @@ def write_policies(results: Results, store: Store, folder: Path) -> None:
         if trained and (policy := store.get(trained, bytes)):
             stem = distinct(file_stem(f"{row.solver}{point_tag(row.point)}") + f"-seed-{row.seed}")
             make_folder(folder)
-            with replacing(folder / f"{stem}.policy") as draft:
+            with replacing(folder / f"{stem}.npz") as draft:
                 draft.write_bytes(policy)

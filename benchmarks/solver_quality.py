@@ -1,6 +1,6 @@
 """Measure the toolkit's own solvers on fresh seeds, on one core. Prints Markdown tables.
 
-python benchmarks/solver_quality.py bound hard fast scale
+python benchmarks/solver_quality.py usual bound hard fast scale
 """
 
 import argparse
@@ -53,18 +53,28 @@ def bound():
             print_row(f"`{problem}` {vehicles}", *shares, f"{seconds:.2g} s")
 
 
+def print_proofs(problem, label, count, settings):
+    results = [vnoma_opt.solve(case) for case in slots(problem, count, **settings)]
+    infeasible = sum(result.status == "infeasible" for result in results)
+    proven = infeasible + sum(result.status == "optimal" for result in results)
+    seconds = [result.seconds for result in results]
+    times = f"{np.median(seconds):.2g} s", f"{max(seconds):.2g} s"
+    print_row(f"`{problem}` {settings['vehicles']}{label}", f"{proven}/{count}", infeasible, *times)
+
+
+def usual():
+    print_header("case", "proven", "of them infeasible", "median", "worst")
+    for problem, sizes in (("noma", (12, 20, 30, 50, 100)), ("edge-cloud", (10, 30, 50))):
+        for vehicles in sizes:
+            print_proofs(problem, "", 100, {"vehicles": vehicles})
+    print_proofs("edge-cloud", ", 8-10 s", 100, {"vehicles": 200, "deadline_s": (8, 10)})
+
+
 def hard():
     print_header("case", "proven", "of them infeasible", "median", "worst")
     vnoma_opt.solve(slots("noma", 1, **HARD[1][2])[0])  # compile, or load what is compiled
     for problem, label, settings in HARD:
-        results = [vnoma_opt.solve(case) for case in slots(problem, 10, **settings)]
-        infeasible = sum(result.status == "infeasible" for result in results)
-        proven = infeasible + sum(result.status == "optimal" for result in results)
-        seconds = [result.seconds for result in results]
-        times = f"{np.median(seconds):.2g} s", f"{max(seconds):.2g} s"
-        print_row(
-            f"`{problem}` {settings['vehicles']}, {label}", f"{proven}/10", infeasible, *times
-        )
+        print_proofs(problem, f", {label}", 10, settings)
 
 
 def fast():
@@ -104,7 +114,7 @@ def solve_city(problem, vehicles):
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (bound, hard, fast, scale)}
+    tables = {table.__name__: table for table in (usual, bound, hard, fast, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="|".join(tables))
     parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)

@@ -63,3 +63,10 @@ def test_a_negligible_local_cost_does_not_spoil_the_scaling(solver):
     instance = paper_noma(cache_bits=0, vehicle_cpu_hz=[1e7, 1e9, 1e9], energy_coeff=1e-50)
     result = vnoma_opt.solve(instance, solver, reference=False)
     assert (result.status, result.objective) == ("optimal", pytest.approx(1 / np.log2(7), rel=1e-4))
+
+
+@pytest.mark.parametrize(
+    "settings", [{"vehicles": 50, "seed": 9001}, {"vehicles": 30, "cache_bits": 16e7, "seed": 6}]
+)
+def test_slots_where_many_sets_fill_the_caches_equally_well_are_proven(settings):
+    assert vnoma_opt.solve(vnoma_opt.generate("noma", **settings)).status == "optimal"

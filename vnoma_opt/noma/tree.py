@@ -1,6 +1,7 @@
 """Branch and price on the modes: how many tasks are local, uploaded or cached, and which."""
 
 import heapq
+import math
 from dataclasses import replace
 from itertools import count
 
@@ -17,6 +18,7 @@ from vnoma_opt.noma.whole import Realise, settle
 
 _WHOLE = 1e-4
 _ROUND_EVERY = 16
+_FIRST_TRY = 40
 
 
 def precision(proof: Proof) -> float:
@@ -24,23 +26,40 @@ def precision(proof: Proof) -> float:
 
 
 def search(proof: Proof, master: Master, root: Branch, realise: Realise, budget: Budget) -> None:
-    """Best bound first. Whatever `root` leaves out must cost at least the present cutoff.
+    """Raise the bound as far as this relaxation goes. `root` omits only what passes the cutoff.
 
-    The search ends early at a branch whose best columns make no decision: only a tighter
-    relaxation can raise that bound.
+    Splitting on vehicles is quickest where uploads decide the cost, and endless where many sets
+    of tasks fill the caches about equally well; with HiGHS it is the other way round. So a short
+    try of the first comes before HiGHS, and a long one after it.
     """
-    order, least_closed = count(), proof.cutoff
-    nodes = [(proof.bound, next(order), root)]
-    for visit in count(1):
-        if not nodes or proof.closed or budget.spent or least_closed < proof.cutoff:
+    tries = [(_FIRST_TRY, 1.0), (0, 0.5), (math.inf, 1.0)]
+    for splits, share in tries if master.rows.pooled_cpu else tries[-1:]:
+        if _best_first(proof, master, root, realise, splits, budget.share(share)):
             return
+
+
+def _best_first(
+    proof: Proof, master: Master, root: Branch, realise: Realise, splits: float, budget: Budget
+) -> bool:
+    """Split on counts, and up to `splits` times on vehicles. Says whether no more can be gained.
+
+    That is also so at a branch whose best columns make no decision.
+    """
+    order, least_closed, by_vehicle = count(), proof.cutoff, splits > 0
+    nodes, visits = [(proof.bound, next(order), root)], 0
+    while nodes and least_closed >= proof.cutoff and not proof.closed:
+        if budget.spent or splits < 0:
+            return False
         bound, _, branch = heapq.heappop(nodes)
-        relaxed = master.solve(branch, proof.cutoff, precision(proof), budget)
+        relaxed, visits = master.solve(branch, proof.cutoff, precision(proof), budget), visits + 1
         bound, children = max(bound, relaxed.bound) if relaxed else bound, []
         if relaxed and bound < proof.cutoff:
             columns = master.columns[relaxed.used]
-            children = _split(branch, _mode_values(branch, columns, relaxed.values), master)
-            if not children or visit % _ROUND_EVERY == 0:
+            modes = _mode_values(branch, columns, relaxed.values)
+            children = _split_count(branch, modes)
+            if by_vehicle and not children:
+                children, splits = _split_vehicle(branch, modes, master.rows.pooled_cpu), splits - 1
+            if not children or visits % _ROUND_EVERY == 0:
                 offer_rounded(proof, columns, relaxed.values)
             if not children:
                 bound = max(bound, settle(realise, proof, master, branch, relaxed, budget))
@@ -48,6 +67,7 @@ def search(proof: Proof, master: Master, root: Branch, realise: Realise, budget:
             heapq.heappush(nodes, (bound, -next(order), child))
         least_closed = least_closed if children else min(least_closed, bound)
         proof.raise_bound(min(least_closed, nodes[0][0] if nodes else np.inf))
+    return proof.closed or not budget.spent
 
 
 def dive(proof: Proof, master: Master, branch: Branch, relaxed: Relaxed, budget: Budget) -> None:
@@ -73,20 +93,24 @@ def _mode_values(branch: Branch, columns: Columns, values: Floats) -> Floats:
     return sum_by(cells, values[column], branch.open.size).reshape(branch.open.shape)
 
 
-def _split(branch: Branch, modes: Floats, master: Master) -> list[Branch]:
-    """Counts first: the LP gains most by caching or uploading a fraction of one more task."""
+def _split_count(branch: Branch, modes: Floats) -> list[Branch]:
+    """The LP gains most by caching or uploading a fraction of one more task."""
     totals = modes.sum(axis=0)
     inside = (totals > branch.counts[0]) & (totals < branch.counts[1])
     for mode in np.flatnonzero(inside & (np.abs(totals - totals.round()) > _WHOLE))[:1]:
         fewer, more = branch.counts.copy(), branch.counts.copy()
         fewer[1, mode], more[0, mode] = np.floor(totals[mode]), np.ceil(totals[mode])
         return [replace(branch, counts=fewer), replace(branch, counts=more)]
+    return []
 
+
+def _split_vehicle(branch: Branch, modes: Floats, pooled_cpu: bool) -> list[Branch]:
+    """With real CPUs the LP is no guide to packing, so every vehicle is fixed as local or not."""
     undecided = branch.open & (branch.open.sum(axis=1, keepdims=True) > 1)
     doubt = np.where(undecided, np.minimum(modes, 1 - modes), 0)
-    if not master.rows.pooled_cpu:
+    if not pooled_cpu:
         doubt[:, LOCAL] += undecided[:, LOCAL] * (2 * _WHOLE * (1 + modes[:, LOCAL]))
-    for candidates in ([LOCAL], list(MODES) if master.rows.pooled_cpu else []):
+    for candidates in ([LOCAL], list(MODES) if pooled_cpu else []):
         if doubt[:, candidates].max(initial=0) > _WHOLE:
             vehicle, which = np.divmod(doubt[:, candidates].argmax(), len(candidates))
             without, only = branch.open.copy(), branch.open.copy()

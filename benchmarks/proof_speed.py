@@ -78,6 +78,8 @@ def measure(path, label):
 def print_table(rows):
     print("| case | solver | proven | median slot | worst slot | whole process | ratio | memory |")
     print("|---|---|---|---|---|---|---|---|")
+    cases = [f"`{problem}` {settings['vehicles']}" for problem, settings, _ in CASES]
+    rows.sort(key=lambda row: (cases.index(row["case"]), list(SOLVERS).index(row["solver"])))
     exact = {row["case"]: row for row in rows if row["solver"] == "exact"}
     for row in rows:
         ours = exact[row["case"]]

@@ -38,6 +38,8 @@ class SlotModel(ABC):
     """The cost as (joules, variable) pairs."""
     typical_cost: float
     most_cost: float
+    gap_share = 0.7
+    """Of the gap, for the solver: on curves its objective sits below its decision's true cost."""
 
     def set_cost(self, terms: list[tuple[float, Any]]) -> None:
         self.cost_terms = terms
@@ -53,7 +55,7 @@ class SlotModel(ABC):
         if not self.cost_terms:
             self.offer(proof, lambda: False)
             return
-        solver = _Backend(backend, self.pyomo, proof.gap, budget)
+        solver = _Backend(backend, self.pyomo, self.gap_share * proof.gap, budget)
         try:
             while not (proof.closed or budget.spent):
                 scale = min(proof.cost, self.typical_cost) or 1.0
@@ -78,8 +80,7 @@ class SlotModel(ABC):
 class _Backend:
     def __init__(self, name: str, model: Any, gap: float, budget: Budget) -> None:
         self.name, self.model, self.budget = name, model, budget
-        # The solver's objective sits a little below the true cost of its own decision.
-        self.gap = 0.7 * min(gap, 1.0)
+        self.gap = gap
         self.solver = SolverFactory({"highs": "highs", "scip": "scip_direct"}[name])
         if not self.solver.available():
             raise InputError('SCIP is not installed; in the checkout, run: pip install ".[scip]"')

@@ -44,6 +44,8 @@ class Model(SlotModel):
         sending = self._routes() if form == "linear" else self._rates()
         local_j = physics.local_energy(slot) * physics.can_run_locally(slot, tolerance)
         self.set_cost([(float(local_j[m]), self.pyomo.local[m]) for m in self.M] + sending)
+        if form == "linear":
+            self.gap_share = 0.999
         self.most_cost = physics.most_cost(slot)
         self.typical_cost = max(float(local_j.sum()), 1e-6 * self.most_cost)
 

@@ -40,8 +40,6 @@ CASES = (
     ("edge-cloud", "dqn", 20_000, {}, True),
     ("noma", "dqn", 20_000, {"observation": "paper"}, False),
     ("edge-cloud", "dqn", 20_000, {"observation": "full"}, False),
-    ("edge-cloud", "dqn", 20_000, {"replay": False}, False),
-    ("edge-cloud", "dqn", 20_000, {"frozen_target": False}, False),
     ("noma", "q-learning", 50_000, {}, False),
     ("edge-cloud", "q-learning", 50_000, {}, False),
 )

@@ -77,7 +77,7 @@ def training(rounds: int) -> None:
         process = process_of(LEARNERS[solver], [instance], options)
         turns = {"Stable-Baselines3": theirs(process, options, steps)}
         for seeds in (1, 4, 8):
-            turns[f"ours, {seeds} seeds"] = ours(
+            turns[f"ours, batch of {seeds}"] = ours(
                 solver, process, options, seeds, 2 * steps // seeds
             )
         measured = rates(turns, rounds)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from vnoma_opt.core.arrays import Floats
 from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.fields import Header, Record
+from vnoma_opt.core.layout import Generate, GeneratorSettings
 from vnoma_opt.core.process import Environment, Kind
 from vnoma_opt.core.proof import Proof, StartProof
 from vnoma_opt.core.score import Score
@@ -39,8 +40,8 @@ class Problem(Generic[SlotT, DecisionT]):
     """From one validated `decision_entry` a task."""
     write_decision: Callable[[SlotT, DecisionT], list[dict[str, Any]]]
 
-    settings: type[Record]
-    generate: Callable[[Any, int], tuple[SlotT, ...]]
+    settings: type[GeneratorSettings]
+    generate: Generate[SlotT]
     """From validated `settings` and a seed."""
 
     task_count: Callable[[SlotT], int]

@@ -40,6 +40,8 @@ class SlotModel(ABC):
     most_cost: float
     gap_share = 0.7
     """Of the gap, for the solver: on curves its objective sits below its decision's true cost."""
+    time_share = 1.0
+    """Of the time left, for a first solve whose answer needs more solves to become a decision."""
 
     def set_cost(self, terms: list[tuple[float, Any]]) -> None:
         self.cost_terms = terms
@@ -65,7 +67,7 @@ class SlotModel(ABC):
                     (min(joules, cap) if variable.is_binary() else joules) / unit * variable
                     for joules, variable in self.cost_terms
                 )
-                found, bound = solver.solve()
+                found, bound = solver.solve(self.time_share if proof.decision is None else 1.0)
                 tightened = found and self.offer(proof, lambda: solver.solve()[0])
                 if proof.cost < 0.1 * unit:
                     continue  # so badly scaled that the bound cannot be trusted
@@ -93,12 +95,12 @@ class _Backend:
             highs.setOptionValue("output_flag", False)
             stop_when_spent(highs, budget)
 
-    def solve(self) -> tuple[bool, float]:
+    def solve(self, time_share: float = 1.0) -> tuple[bool, float]:
         """Whether a solution was loaded, and the scaled bound: infinite if proven infeasible."""
         with LoggingIntercept(module="pyomo"):  # its warnings go to standard output
-            return self._solve()
+            return self._solve(time_share)
 
-    def _solve(self) -> tuple[bool, float]:
+    def _solve(self, time_share: float) -> tuple[bool, float]:
         if self.budget.spent:
             return False, 0.0
         # A long log hangs scip_direct. An LP's time limit counts all solves of one HiGHS object.
@@ -108,7 +110,7 @@ class _Backend:
             self.model,
             load_solutions=False,
             raise_exception_on_nonoptimal_result=False,
-            time_limit=min(self.budget.seconds_left + used_s, 1e9),
+            time_limit=min(self.budget.seconds_left * time_share + used_s, 1e9),
             rel_gap=self.gap,
             solver_options={"display/verblevel": 0} if scip else {},
         )

@@ -33,6 +33,8 @@ class Model(SlotModel):
         require_size("the general model's tasks x servers", options, _MOST_OPTIONS)
         self.slot, self.form, self.tolerance = slot, form, tolerance
         self.work = work = Workload.of(slot, tolerance)
+        if form == "linear":
+            self.time_share = 0.3
         self.most_cost = most_cost(slot)
         self.typical_cost = float(easy_prices(work, 1 / work.servers).sum()) or self.most_cost
 

@@ -97,11 +97,15 @@ def _draw(solvers: dict[str, Row], measure: str, heading: str, order: Mapping[st
         )
         low, high = values.min(axis=0), values.max(axis=0)
         axes.fill_between(steps, low, high, color=look["color"], alpha=0.14, linewidth=0)
-        drawn += mean[np.isfinite(mean)].tolist()
+        drawn += high[1:][np.isfinite(high[1:])].tolist()
     bound = row.validation_bound
     if measure == "validation_cost" and bound is not None:
         legend.append((axes.axhline(bound, color="black", linewidth=2.2), "optimum"))
         canvas.log_if_wide(axes, "y", [*drawn, bound])
+        # An untrained start far above the rest would flatten the curves.
+        span = max(drawn, default=bound) - bound
+        if axes.get_yscale() == "linear" and 0 < 1.5 * span < axes.get_ylim()[1] - bound:
+            axes.set_ylim(bound - 0.06 * span, bound + 1.5 * span)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     name = file_stem(f"learning {heading} {measure.rpartition('_')[2]}".replace("+", "").lower())
     return canvas.picture(

@@ -1,6 +1,5 @@
 """Judging each stored run against its instance's reference."""
 
-
 from msgspec.structs import replace
 
 from vnoma_opt.core.errors import InputError

@@ -122,5 +122,6 @@ if __name__ == "__main__":
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     if given.child:
         solve_city(given.child[0], int(given.child[1]))
-    for name in given.tables:
+    # `scale` goes first, since a child's peak memory starts at its parent's.
+    for name in sorted(given.tables, key=lambda name: name != "scale"):
         tables[name]()

@@ -49,8 +49,8 @@ def solve(
             action, _ = model.predict(observation, deterministic=True)
             observation, _, terminated, truncated, info = env.step(action)
             over = terminated or truncated
-            if "decision" in info:
-                decisions[info["slot"]] = info["decision"]
+            if "slot" in info:
+                decisions[info["slot"]] = env.unwrapped.decision
     repair = REPAIRS[instance.problem]
     return [repair(slot, decisions[index]) for index, slot in enumerate(instance.slots)]
 

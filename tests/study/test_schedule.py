@@ -12,7 +12,11 @@ import pytest
 
 from tests.study.studies import SOLVER_FILES, results_but_times, study, wait_until
 from vnoma_opt import InputError
+from vnoma_opt.core.solver import silent
 from vnoma_opt.reporting.api import bench
+from vnoma_opt.reporting.folder import write_all
+from vnoma_opt.study.execute import execute
+from vnoma_opt.study.request import plan_of
 
 
 def mixed_study(folder):
@@ -70,13 +74,14 @@ def test_dask_with_no_shared_files_and_a_worker_killed_midway(in_one_process, cl
     killed_at = []
 
     def interfere(activity, done, total):
-        shutil.rmtree(folder, ignore_errors=True)
         if not killed_at and done >= total / 2 and psutil.Process(workers[0].pid).children():
             workers[0].kill()
             killed_at.append(total - done)
 
     out = tmp_path / "out"
-    bench(mixed_study(folder), out, scheduler=address, draw=False, progress=interfere)
+    plan = plan_of(mixed_study(folder), (), None, None)
+    shutil.rmtree(folder)  # no worker can now read a solver's file
+    write_all(execute(plan, out, None, address, "cpu", (), False, interfere), out, False, silent)
     assert killed_at[0] > 0
     assert results_but_times(out) == in_one_process
     assert not psutil.Process(workers[1].pid).children()

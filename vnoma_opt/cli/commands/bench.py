@@ -5,8 +5,9 @@ from pathlib import Path
 
 from vnoma_opt.cli import arguments
 from vnoma_opt.cli.commands.report import show
-from vnoma_opt.cli.output import counted, print_json, print_table, showing_progress
+from vnoma_opt.cli.output import print_json, print_table, showing_progress
 from vnoma_opt.reporting.api import bench
+from vnoma_opt.reporting.text import counted
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,9 +5,10 @@ from typing import Any
 
 import vnoma_opt
 from vnoma_opt.cli import arguments
-from vnoma_opt.cli.output import counted, print_table, showing_progress
+from vnoma_opt.cli.output import print_table, showing_progress
 from vnoma_opt.core.files import require_writable
 from vnoma_opt.core.instance import Instance
+from vnoma_opt.reporting.text import counted
 from vnoma_opt.run.instances import PROBLEMS, import_roads, problem_named
 
 # Each flag's setting, its value and its help.

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vnoma_opt.cli import arguments
-from vnoma_opt.cli.output import counted, print_json, print_table, showing_progress
+from vnoma_opt.cli.output import print_json, print_table, showing_progress
 from vnoma_opt.reporting.api import report
+from vnoma_opt.reporting.text import counted
 
 if TYPE_CHECKING:
     from vnoma_opt.study.rows import Results

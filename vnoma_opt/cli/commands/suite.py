@@ -3,7 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from vnoma_opt.cli import arguments
-from vnoma_opt.cli.output import counted, print_json, print_table, showing_progress
+from vnoma_opt.cli.output import print_json, print_table, showing_progress
+from vnoma_opt.reporting.text import counted
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -17,14 +17,15 @@ def assert_answer(result, case):
         assert result.bound <= case["upper"] * (1 + 1e-12)
 
 
-@pytest.mark.parametrize("name", sorted(EXPECTED.keys() - HARD))
+@pytest.mark.parametrize("name", EXPECTED)
 def test_exact_proves_the_known_answer(name):
     assert_answer(vnoma_opt.solve(instance_path(name), time_limit=300), EXPECTED[name])
 
 
+@pytest.mark.parametrize("time_limit", [0.01, 0.1, 0.3])
 @pytest.mark.parametrize("name", HARD)
-def test_a_hard_case_cut_short_has_a_feasible_decision_and_a_valid_bound(name):
-    result = vnoma_opt.solve(instance_path(name), time_limit=2)
+def test_a_hard_case_cut_short_has_a_feasible_decision_and_a_valid_bound(name, time_limit):
+    result = vnoma_opt.solve(instance_path(name), time_limit=time_limit)
     assert result.feasible
     assert result.bound <= EXPECTED[name]["upper"] <= result.objective * (1 + 1e-9)
 

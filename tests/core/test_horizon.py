@@ -3,6 +3,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import vnoma_opt
@@ -27,17 +28,27 @@ print(result.status, result.bound / len(slots), result.message)
 """
 
 
+def endless():
+    """Identical vehicles tie everywhere, and the proof stays open. A decision of 32.67 J exists."""
+    gain = np.full((40, 3, 4), 1e-11)
+    return vnoma_opt.noma.from_arrays(gain=gain, data_bits=2e7, cache_bits=0, max_per_subchannel=4)
+
+
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
 @pytest.mark.parametrize(("solver", "jobs"), [("exact", 1), ("exact", 2), ("highs", 1)])
 def test_ctrl_c_returns_the_best_so_far_with_a_valid_bound(tmp_path, solver, jobs):
     script = tmp_path / "unguarded.py"  # workers must not run the caller's script again
     script.write_text(INTERRUPTED)
-    command = [sys.executable, script, instance_path("noma-20-tight"), solver, str(jobs)]
+    path, known_cost = instance_path("noma-20-tight"), EXPECTED["noma-20-tight"]["upper"]
+    if solver == "exact":
+        path, known_cost = tmp_path / "endless.json", 32.67
+        vnoma_opt.save(endless(), path)
+    command = [sys.executable, script, path, solver, str(jobs)]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=200, check=True)
     assert ended.stdout.count("\n") == 1, ended.stdout
     status, bound, _ = ended.stdout.split(maxsplit=2)
     assert status == "feasible" or (solver, status) == ("highs", "no_solution")
-    assert float(bound) <= EXPECTED["noma-20-tight"]["upper"]
+    assert float(bound) <= known_cost
     assert "Traceback" not in ended.stderr
 
 
@@ -49,8 +60,8 @@ def test_every_slot_gets_a_decision_however_short_the_limit(problem):
 
 
 def test_a_hard_slot_does_not_starve_the_easy_ones_after_it():
-    hard, easy = (vnoma_opt.load(instance_path(name)) for name in ("noma-20-tight", "noma-20"))
-    result = vnoma_opt.solve(replace(hard, slots=hard.slots + easy.slots), time_limit=6, jobs=1)
+    hard, easy = endless(), vnoma_opt.load(instance_path("noma-20"))
+    result = vnoma_opt.solve(replace(hard, slots=hard.slots + easy.slots), time_limit=8, jobs=1)
     assert result.slot_costs[1] == pytest.approx(EXPECTED["noma-20"]["upper"], rel=1e-4)
 
 

@@ -46,7 +46,7 @@ def main(arguments):
         run(["mypy"])
         run(["pytest", "--numprocesses", "auto", "--quiet", *arguments[1:]])
         return
-    install("learn" if {"train", "--policy"} & set(arguments) else "")
+    install("learn" if arguments[:1] == ["train"] else "")
     command = [str(PROGRAMS / "vnoma-opt"), *arguments]
     if os.name == "nt":  # exec does not wait there
         sys.exit(subprocess.call(command))

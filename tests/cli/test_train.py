@@ -74,7 +74,7 @@ def test_without_the_learn_extra_a_policy_still_runs_and_training_says_what_to_i
     absent = "sys.modules['torch'] = None"
     _, err = (training := started(absent, "train dqn seen.json -o q")).communicate()
     assert training.returncode == 2
-    assert "pip install 'vnoma-opt[learn]'" in err
+    assert "pip install '.[learn]'" in err
     absent += "; sys.modules['gymnasium'] = None"
     out, _ = started(absent, "solve unseen.json --solver dqn --policy p").communicate()
     assert "feasible" in out

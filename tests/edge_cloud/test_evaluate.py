@@ -54,3 +54,13 @@ def test_a_deadline_met_only_within_the_tolerance_is_not_called_infeasible():
         "optimal",
         "infeasible",
     ]
+
+
+def test_the_tolerance_is_used_where_it_is_worth_more_than_the_gap():
+    # The first task needs all but 0.1% of the CPU, so 1e-6 more of it speeds the second by 0.2%.
+    instance = paper_edge_cloud(
+        rsu_cpu_hz=[1e9], cloud_cpu_hz=0, data_bits=0, deadline_s=[1.001, 1e4]
+    )
+    result = vnoma_opt.solve(instance, gap=2e-4)
+    assert result.status == "optimal"
+    assert result.objective < 5 * (1.001 + 1001) * (1 - 1e-3)

@@ -45,5 +45,10 @@ def check(proof: Proof, work: Workload, placements: Ints, bounds: Floats, budget
             if solved[best] >= proof.cutoff or budget.spent:
                 break
             offer(proof, work, servers[best])
+            # At the edge of feasibility, the tolerance alone can be worth more than the gap.
+            if solved[best] < proof.cutoff and (
+                shares := best_shares(proof.slot, servers[best], True)
+            ):
+                proof.offer(shares)
         start, size = start + size, min(4 * size, _TASKS_AT_ONCE // len(work.rsu) + 1)
     return bounds

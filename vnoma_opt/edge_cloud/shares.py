@@ -19,13 +19,13 @@ def from_weights(slot: Slot, server: Ints, cpu: Floats, bandwidth: Floats) -> De
     )
 
 
-def best_shares(slot: Slot, server: Ints) -> Decision | None:
+def best_shares(slot: Slot, server: Ints, stretch: bool = False) -> Decision | None:
     """The cheapest feasible decision with this placement, or None if there is none.
 
-    It keeps to the stated limits, and draws on their tolerance only where it must.
+    It keeps to the stated limits, and draws on their tolerance only where it must, or to `stretch`.
     """
     enough = 2 * most_cost(slot) or 1.0
-    for tolerance in (0.0, 0.95 * TOLERANCE):
+    for tolerance in (0.0, 0.95 * TOLERANCE)[stretch:]:
         work = Workload.of(slot, tolerance).placed(server[None])
         if not work.usable.all():
             continue

@@ -110,7 +110,7 @@ class Course:
         except ModuleNotFoundError as error:
             raise InputError(
                 f"training {self.learner.name} needs {error.name}, which comes with the `learn` "
-                "extra: pip install 'vnoma-opt[learn]'"
+                "extra; in the checkout, run: pip install '.[learn]'"
             ) from None
         return agent
 

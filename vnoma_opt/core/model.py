@@ -37,7 +37,6 @@ class SlotModel(ABC):
     cost_terms: list[tuple[float, Any]]
     """The cost as (joules, variable) pairs."""
     typical_cost: float
-    most_cost: float
     gap_share = 0.7
     """Of the gap, for the solver: on curves its objective sits below its decision's true cost."""
     time_share = 1.0

@@ -9,6 +9,11 @@ from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.score import Score, relative_gap, within
 
 
+def well_above(most_cost: float) -> float:
+    """A cost that no feasible decision comes near, even where all of them are free."""
+    return 2 * most_cost or 1.0
+
+
 @dataclass
 class Proof:
     slot: Any
@@ -24,7 +29,7 @@ class Proof:
     def cutoff(self) -> float:
         """A search may skip whatever costs this much or more."""
         if self.decision is None:
-            return 2 * self.most_cost or 1.0
+            return well_above(self.most_cost)
         return self.cost * (1 - 0.9 * self.gap)
 
     @property

@@ -35,8 +35,7 @@ class Model(SlotModel):
         self.work = work = Workload.of(slot, tolerance)
         if form == "linear":
             self.time_share = 0.3
-        self.most_cost = most_cost(slot)
-        self.typical_cost = float(easy_prices(work, 1 / work.servers).sum()) or self.most_cost
+        self.typical_cost = float(easy_prices(work, 1 / work.servers).sum()) or most_cost(slot)
 
         N, S = range(slot.tasks), range(work.servers)
         usable, deadline_s = work.usable[0], slot.deadline_s * (1 + tolerance)

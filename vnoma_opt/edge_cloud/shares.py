@@ -4,6 +4,7 @@ import numpy as np
 
 from vnoma_opt.core.arrays import Floats, Ints, share_out
 from vnoma_opt.core.limits import TOLERANCE
+from vnoma_opt.core.proof import well_above
 from vnoma_opt.edge_cloud.evaluate import evaluate
 from vnoma_opt.edge_cloud.instance import Decision, Slot
 from vnoma_opt.edge_cloud.prices import best_prices, easy_prices, purchase
@@ -24,7 +25,7 @@ def best_shares(slot: Slot, server: Ints, stretch: bool = False) -> Decision | N
 
     It keeps to the stated limits, and draws on their tolerance only where it must, or to `stretch`.
     """
-    enough = 2 * most_cost(slot) or 1.0
+    enough = well_above(most_cost(slot))
     for tolerance in (0.0, 0.95 * TOLERANCE)[stretch:]:
         work = Workload.of(slot, tolerance).placed(server[None])
         if not work.usable.all():

@@ -74,10 +74,11 @@ class Master:
 
     def add(self, columns: Columns) -> bool:
         """Add those not yet held: inexact duals can price a column in again. Says if any was."""
-        new = [row for row, key in enumerate(columns.identities()) if key not in self._held]
+        identities = columns.identities()
+        new = [row for row, key in enumerate(identities) if key not in self._held]
         if new:
             columns = columns[new]
-            self._held.update(columns.identities())
+            self._held.update(identities)
             cost = np.minimum(columns.cost, _OVER_CUTOFF * self.cutoff)
             self.program.add_columns(cost, self.rows.matrix(columns))
             self._parts.append(columns)

@@ -46,8 +46,7 @@ class Model(SlotModel):
         self.set_cost([(float(local_j[m]), self.pyomo.local[m]) for m in self.M] + sending)
         if form == "linear":
             self.gap_share = 0.999
-        self.most_cost = physics.most_cost(slot)
-        self.typical_cost = max(float(local_j.sum()), 1e-6 * self.most_cost)
+        self.typical_cost = max(float(local_j.sum()), 1e-6 * physics.most_cost(slot))
 
     def _choices(self) -> None:
         """C2-C11, and which choices make a task upload."""

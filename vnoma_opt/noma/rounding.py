@@ -5,7 +5,7 @@ from copy import deepcopy
 import numpy as np
 
 from vnoma_opt.core.arrays import Bools, Floats, Ints
-from vnoma_opt.core.proof import Proof
+from vnoma_opt.core.proof import Proof, well_above
 from vnoma_opt.noma.columns import Columns
 from vnoma_opt.noma.cpu import with_cpu_by_need
 from vnoma_opt.noma.executors import balanced
@@ -23,7 +23,7 @@ def offer_rounded(proof: Proof, columns: Columns, values: Floats) -> None:
     uploading = _with_uploads(slot, columns[columns.subchannel != NONE])
     free = (uploading.executes_at == NONE) & (slot.data_bits > 0)
     wanted = np.isin(np.arange(len(free)), columns.vehicle[columns.cache != NONE])
-    worth = np.where(can_run_locally(slot), local_energy(slot), 2 * proof.most_cost or 1.0)
+    worth = np.where(can_run_locally(slot), local_energy(slot), well_above(proof.most_cost))
     for candidates in (free & wanted, free):
         decision = deepcopy(uploading)
         _fill_caches(slot, decision, candidates.copy(), worth)

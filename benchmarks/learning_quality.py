@@ -20,9 +20,9 @@ from sb3_peer import peer
 
 import vnoma_opt
 from vnoma_opt.core.score import relative_gap
-from vnoma_opt.learn.kinds import LEARNERS
+from vnoma_opt.learn.play import play
 from vnoma_opt.learn.training import best_of
-from vnoma_opt.run.learners import checked_options, process_of
+from vnoma_opt.run.learners import checked_options, school_of
 from vnoma_opt.run.train import train_seeds
 from vnoma_opt.run.validation import Validation
 
@@ -90,27 +90,32 @@ def ours(problem: str, solver: str, steps: int, settings: dict) -> list[dict]:
 
 def control(problem: str, solver: str, steps: int, settings: dict) -> list[dict]:
     """With our settings, scaling, repair and choice of the best validation."""
-    learner, sets = LEARNERS[solver], data(problem)
+    school, sets = school_of(problem, solver), data(problem)
     options = checked_options(problem, solver, settings)
-    process = process_of(learner, sets.training, options)
-    validation, test = (Validation(learner, each, options) for each in (sets.validation, sets.test))
+    process = school.process(sets.training, options)
+
+    def scorer(instances: list) -> Callable:
+        judge, played = Validation(solver, instances, options), school.process(instances, options)
+        return lambda rule, step=0: judge.score(play(played, rule, 0), step)
+
+    validation, test = scorer(sets.validation), scorer(sets.test)
 
     def run(seed: int) -> dict:
         model = peer(process, options, steps, seed, scaled=True)
         rule = SimpleNamespace(
             act=lambda seen, _: model.predict(2 * seen - 1, deterministic=True)[0]
         )
-        curve, weights = [validation.score(rule)], {}
+        curve, weights = [validation(rule)], {}
 
         def validate(*_) -> bool:
             if (step := model.num_timesteps) % (steps // VALIDATIONS) == 0:
-                curve.append(validation.score(rule, step))
+                curve.append(validation(rule, step))
                 weights[step] = deepcopy(model.policy.state_dict())
             return True
 
         model.learn(steps, validate)
         model.policy.load_state_dict(weights[best_of(curve).step])
-        point = test.score(rule)
+        point = test(rule)
         return {"cost": point.validation_cost or np.inf, "violated": point.violated_share}
 
     return [run(seed) for seed in SEEDS]

@@ -21,7 +21,7 @@ import vnoma_opt
 from vnoma_opt.learn.agent import Interaction, Task
 from vnoma_opt.learn.gym_envs import BatchedEnv
 from vnoma_opt.learn.kinds import LEARNERS
-from vnoma_opt.run.learners import checked_options, process_of
+from vnoma_opt.run.learners import checked_options, school_of
 
 Turn = Callable[[], int]
 """Works for a while, and says how many steps that was."""
@@ -74,7 +74,7 @@ def training(rounds: int) -> None:
     for solver, problem, settings, steps in CASES:
         options = checked_options(problem, solver, settings)
         instance = vnoma_opt.generate(problem, vehicles=20, slots=100)
-        process = process_of(LEARNERS[solver], [instance], options)
+        process = school_of(problem, solver).process([instance], options)
         turns = {"Stable-Baselines3": theirs(process, options, steps)}
         for seeds in (1, 4, 8):
             turns[f"ours, batch of {seeds}"] = ours(

@@ -1,28 +1,17 @@
 """Measure the toolkit's own solvers on fresh seeds, on one core. Prints Markdown tables.
 
-python benchmarks/solver_quality.py usual bound hard fast scale
+python benchmarks/solver_quality.py usual bound fast graph
 """
 
 import argparse
-import json
 import os
-import resource
-import subprocess
-import sys
+from itertools import product
 
 import numpy as np
 
 import vnoma_opt
 
-SEED = 9002
-SCARCE = {"cache_bits": 64e6, "backhaul_bps": 1e8, "cycles_per_bit": (30, 50), "deadline_s": (2, 3)}
-HARD = [
-    ("noma", "1.25 GHz", SCARCE | {"vehicles": 8, "station_cpu_hz": 1.25e9}),
-    ("noma", "1.8 GHz", SCARCE | {"vehicles": 12, "station_cpu_hz": 1.8e9}),
-    ("noma", "2.5 GHz", SCARCE | {"vehicles": 20, "station_cpu_hz": 2.5e9}),
-    ("edge-cloud", "0.14-0.32 s", {"vehicles": 10, "deadline_s": (0.14, 0.32)}),
-    ("edge-cloud", "0.27-0.6 s", {"vehicles": 20, "deadline_s": (0.27, 0.6)}),
-]
+SEED = 43_000
 
 
 def slots(problem, count, **settings):
@@ -70,58 +59,49 @@ def usual():
     print_proofs("edge-cloud", ", 8-10 s", 100, {"vehicles": 200, "deadline_s": (8, 10)})
 
 
-def hard():
-    print_header("case", "proven", "of them infeasible", "median", "worst")
-    vnoma_opt.solve(slots("noma", 1, **HARD[1][2])[0])  # compile, or load what is compiled
-    for problem, label, settings in HARD:
-        print_proofs(problem, f", {label}", 10, settings)
-
-
 def fast():
     print_header("case", "mean gap", "worst gap", "median time", "worst time")
     for problem in ("noma", "edge-cloud"):
         for vehicles in (12, 20, 30, 50):
-            cases = slots(problem, 30, vehicles=vehicles)
+            cases = slots(problem, 100, vehicles=vehicles)
             results = [vnoma_opt.solve(case, "fast") for case in [cases[0], *cases]][1:]
             gaps, ms = np.array([(result.gap, 1e3 * result.seconds) for result in results]).T
-            figures = f"{gaps.mean():.2%}", f"{gaps.max():.2%}", f"{np.median(ms):.0f} ms"
+            figures = f"{gaps.mean():.2%}", f"{gaps.max():.2%}", f"{np.median(ms):.1f} ms"
             print_row(f"`{problem}` {vehicles}", *figures, f"{ms.max():.0f} ms")
 
 
-def city(problem, vehicles):
-    """1,000 vehicles have 30 sites; smaller cities have fewer, and larger ones no more."""
-    sites = min(max(round(0.03 * vehicles), 3), 30)
-    if problem == "noma":
-        return {"stations": sites, "subchannels": sites + 2, "cache_bits": 32e7}
-    slower = max(vehicles / 1000, 1)  # or ten times the tasks could not be in time
-    return {"rsus": sites, "cloud_cpu_hz": 1e12, "deadline_s": (8 * slower, 10 * slower)}
-
-
-def scale():
-    print_header("case", "status", "gap", "solve", "peak memory")
+def graph():
+    """The share of the saving is over all the slots together."""
+    print_header("case", "weights", "search", "mean gap", "worst gap", "saving", "median time")
     for problem in ("noma", "edge-cloud"):
-        for vehicles in (10, 100, 1000, 10_000):
-            command = [sys.executable, __file__, "--child", problem, str(vehicles)]
-            cells = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
-            print_row(f"`{problem}` {vehicles:,}", *cells)
-
-
-def solve_city(problem, vehicles):
-    result = vnoma_opt.solve(slots(problem, 1, vehicles=vehicles, **city(problem, vehicles))[0])
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    cells = result.status, f"{result.gap:.4%}", f"{result.seconds:.2g} s", f"{peak_mb:.0f} MB"
-    print(json.dumps(cells))
+        blank = vnoma_opt.train("graph", slots(problem, 1), steps=0, reference=False)
+        for vehicles in (20, 30, 60):
+            cases = slots(problem, 200, vehicles=vehicles)
+            bounds = np.array([vnoma_opt.solve(case).bound for case in cases])
+            for policy, search in product((None, blank), (True, False)):
+                given = {"policy": policy, "options": {} if search else {"candidates": 1}}
+                results = [vnoma_opt.solve(c, "graph", reference=False, **given) for c in cases]
+                assert all(result.feasible for result in results)
+                costs = np.array([result.objective for result in results])
+                gaps, saving = 1 - bounds / costs, ""
+                if problem == "noma":
+                    idle = sum(vnoma_opt.solve(c, "cle", reference=False).objective for c in cases)
+                    saving = f"{(idle - costs.sum()) / (idle - bounds.sum()):.2%}"
+                print_row(
+                    f"`{problem}` {vehicles}",
+                    "untrained" if policy else "shipped",
+                    "yes" if search else "no",
+                    f"{gaps.mean():.2%}",
+                    f"{gaps.max():.1%}",
+                    saving,
+                    f"{1e3 * np.median([result.seconds for result in results]):.0f} ms",
+                )
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (usual, bound, hard, fast, scale)}
+    tables = {table.__name__: table for table in (usual, bound, fast, graph)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", metavar="|".join(tables))
-    parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
-    given = parser.parse_args()
+    parser.add_argument("tables", nargs="+", choices=tables)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    if given.child:
-        solve_city(given.child[0], int(given.child[1]))
-    # `scale` goes first, since a child's peak memory starts at its parent's.
-    for name in sorted(given.tables, key=lambda name: name != "scale"):
+    for name in parser.parse_args().tables:
         tables[name]()

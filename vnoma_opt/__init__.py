@@ -14,7 +14,7 @@ from vnoma_opt.run.result import Result
 from vnoma_opt.run.solve import check, solve
 from vnoma_opt.run.train import reward, train, train_seeds
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Bound",

@@ -12,6 +12,7 @@ QUICK = {
     "ddpgo": _SMALL_TD3,
     "dqn": {"layers": 16, "batch_size": 8, "target_interval": 7, "buffer_size": 50},
     "q-learning": {},
+    "graph": {"channels": 4, "rounds": 1, "batch_size": 2},
 }
 
 

@@ -14,11 +14,10 @@ from tests.reporting.names import NAMES, SHOWN
 from tests.study.studies import read_csv, study
 from vnoma_opt import InputError
 from vnoma_opt.cli.main import main
+from vnoma_opt.learn.levelling import late_change
 from vnoma_opt.reporting.api import bench, report
-from vnoma_opt.reporting.learning import late_change
 from vnoma_opt.reporting.part import Part
 from vnoma_opt.reporting.text import for_latex
-from vnoma_opt.study.records import Curve
 
 
 def words_in(svg):
@@ -99,4 +98,4 @@ def test_an_unproven_optimum_is_a_range_and_an_infeasible_instance_is_named(tmp_
     ("costs", "change"), [([9, 7, 4, 2], -0.5), ([9, 5, 3, 3, 2, 2, 2, 2], 0), ([3, 2], None)]
 )
 def test_levelling_off_compares_the_last_two_quarters(costs, change):
-    assert late_change([Curve(list(range(len(costs))), costs, costs)]) == change
+    assert late_change([costs]) == change

@@ -8,6 +8,7 @@ import vnoma_opt
 from tests.cases import instance_path
 from tests.learn.cases import QUICK, quickly, small
 from vnoma_opt import InputError
+from vnoma_opt.learn.levelling import is_level, late_change
 from vnoma_opt.run.validation import held_out
 
 each_learner = pytest.mark.parametrize("solver", QUICK)
@@ -62,7 +63,8 @@ def test_the_kept_weights_are_the_best_validated_and_solve_agrees(solver, proble
     (policy,) = quickly(solver, small(problem), {"validations": 4}, validation=validation)
     assert [point.step for point in policy.curve] == [0, 20, 40, 60, 80]
     assert policy.curve[0].reward is None
-    assert all(point.reward <= 0 for point in policy.curve[1:])
+    explored = [point.reward for point in policy.curve[1:]]
+    assert explored == [None] * 4 if solver == "graph" else max(explored) <= 0
     result = vnoma_opt.solve(validation, solver, policy=policy, reference=False)
     assert result.objective / 3 == pytest.approx(min(p.validation_cost for p in policy.curve[1:]))
     assert result.repaired_slots / 3 == policy.kept.violated_share
@@ -153,3 +155,20 @@ def test_edge_cloud_policies_meet_other_fleets_up_to_max_tasks():
 def test_bad_arguments_are_refused(solver, given, complaint):
     with pytest.raises(InputError, match=complaint):
         vnoma_opt.train_seeds(solver, small("noma"), **{"seeds": [0]} | given)
+
+
+@each_learner
+def test_it_goes_on_until_the_curve_first_levels_off_and_no_further_than_allowed(solver):
+    instance = small("edge-cloud", vehicles=6)
+    policies = quickly(solver, instance, {"validations": 4, "level_by_step": 90}, steps=8)
+    costs = [point.validation_cost for point in policies[0].curve]
+    level = [is_level(late_change([costs[:end]])) for end in range(5, len(costs) + 1)]
+    assert [point.step for point in policies[0].curve] == list(range(0, policies[0].steps + 1, 2))
+    assert not any(level[:-1])
+    assert level[-1] or policies[0].steps == 90
+
+
+def test_a_curve_that_cannot_be_judged_stops_at_the_last_step_allowed():
+    hopeless = small("edge-cloud", deadline_s=1e-6)
+    (policy,) = quickly("q-learning", hopeless, {"level_by_step": 25}, steps=20)
+    assert [point.step for point in policy.curve] == [0, 10, 20, 25]

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
 from typing import Any
 
 from vnoma_opt.core.arrays import Floats, Ints
@@ -28,10 +26,3 @@ class Anatomy:
     """From a slot and a decision, each task's kind and the site that runs it."""
     positions: Callable[[Any], tuple[Floats, Floats]]
     """Of a slot's tasks and of the sites, in metres."""
-
-
-@cache
-def anatomy_of(problem: str) -> Anatomy:
-    """Each problem's folder has an `anatomy.py`."""
-    found: Anatomy = import_module(f"vnoma_opt.{problem.replace('-', '_')}.anatomy").ANATOMY
-    return found

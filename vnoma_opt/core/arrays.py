@@ -1,6 +1,7 @@
 """Array types, and the few array operations that both problems' physics needs."""
 
 from dataclasses import fields
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,9 @@ def energy(power_w: ArrayLike, seconds: Floats) -> Floats:
 
 def sum_by(index: Ints, values: ArrayLike, size: int) -> Floats:
     """Add up `values` along the last axis into `size` bins. An index of -1 goes in none."""
-    batch = index.shape[:-1]
-    rows = int(np.prod(batch)) if batch else 1
-    bins = index + 1 + (size + 1) * np.arange(rows).reshape(*batch, 1)
-    weights = np.broadcast_to(np.asarray(values, dtype=float), index.shape)
+    batch, weights = index.shape[:-1], np.empty(index.shape)
+    rows, weights[...] = prod(batch), values
+    bins = index + np.arange(1, rows * (size + 1) + 1, size + 1).reshape(*batch, 1)
     totals = np.bincount(bins.ravel(), weights.ravel(), rows * (size + 1))
     return totals.astype(float, copy=False).reshape(*batch, size + 1)[..., 1:]
 

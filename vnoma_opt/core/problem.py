@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from vnoma_opt.core.anatomy import Anatomy
 from vnoma_opt.core.arrays import Floats
 from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.fields import Header, Record
+from vnoma_opt.core.graph import GraphView
 from vnoma_opt.core.layout import Generate, GeneratorSettings
 from vnoma_opt.core.process import Environment, Kind
 from vnoma_opt.core.proof import Proof, StartProof
@@ -53,6 +55,7 @@ class Problem(Generic[SlotT, DecisionT]):
     repair: Callable[[SlotT, DecisionT], DecisionT]
     placement: Callable[[SlotT, DecisionT], dict[str, list[int]]]
     """The tasks under each heading of the table of who runs where."""
+    anatomy: Anatomy
 
     solvers: tuple[Solver, ...]
     baseline: str
@@ -70,3 +73,4 @@ class Problem(Generic[SlotT, DecisionT]):
     reward: Callable[[SlotT, DecisionT, Any], Floats]
     """The paper's reward, under `reward_weights`."""
     reward_weights: type[Record]
+    graph_view: GraphView

@@ -1,5 +1,6 @@
 """`edge-cloud`, as the rest of the toolkit sees it."""
 
+from vnoma_opt.core.graph import GraphView
 from vnoma_opt.core.lazy import Lazy
 from vnoma_opt.core.problem import Problem
 from vnoma_opt.core.process import Environment
@@ -7,6 +8,7 @@ from vnoma_opt.core.proof import Proof
 from vnoma_opt.core.provers import provers
 from vnoma_opt.core.solver import heuristic
 from vnoma_opt.edge_cloud import decision_file, env_options, generate, heuristics, instance_file
+from vnoma_opt.edge_cloud.anatomy import ANATOMY
 from vnoma_opt.edge_cloud.evaluate import evaluate
 from vnoma_opt.edge_cloud.instance import Decision, Slot
 from vnoma_opt.edge_cloud.repair import repair
@@ -41,6 +43,7 @@ PROBLEM = Problem(
     hopeless_tasks=hopeless_tasks,
     repair=repair,
     placement=decision_file.placement,
+    anatomy=ANATOMY,
     solvers=(
         *provers(start_proof, Lazy("vnoma_opt.edge_cloud.exact", "improve"), _MODEL),
         heuristic("rora", "random servers and random shares", heuristics.rora),
@@ -70,4 +73,9 @@ PROBLEM = Problem(
     sizes=lambda slot: {"rsus": slot.network.rsus},
     reward=reward,
     reward_weights=env_options.RewardWeights,
+    graph_view=GraphView(
+        graph=Lazy("vnoma_opt.edge_cloud.graph", "graph"),
+        places=Lazy("vnoma_opt.edge_cloud.graph", "places"),
+        decode=Lazy("vnoma_opt.edge_cloud.graph", "decode"),
+    ),
 )

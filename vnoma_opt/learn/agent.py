@@ -9,7 +9,7 @@ from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
 from vnoma_opt.core.arrays import Bools, Floats
-from vnoma_opt.core.process import Observations
+from vnoma_opt.core.process import NO_SLOT, Observations
 from vnoma_opt.learn.rules import Weights
 
 
@@ -24,6 +24,8 @@ class Task:
     env: VectorEnv[Any, Any, Any]
     seeds: Sequence[int]
     steps: int
+    extra_steps: int = 0
+    """How many more there may be. Schedules end at `steps`."""
     device: str = "cpu"
     typical_reward: float = 1.0
     table_features: Sequence[int] = ()
@@ -37,6 +39,9 @@ class Task:
     def action_size(self) -> int:
         space: Any = self.env.single_action_space
         return int(space.shape[0] if space.shape else space.n)
+
+    def replay_size(self, asked: int) -> int:
+        return min(asked, self.steps + self.extra_steps)
 
     def warmup(self, asked: int) -> int:
         """At most a quarter of the steps, so that a short training still trains."""
@@ -71,7 +76,7 @@ class Agent(Protocol):
 
 
 class Interaction:
-    """An agent in its environment."""
+    """An agent in its environment, as a `Pupil`."""
 
     def __init__(self, task: Task, agent: Agent) -> None:
         self.task, self.agent = task, agent
@@ -79,9 +84,10 @@ class Interaction:
         seeds: Any = list(task.seeds)
         self.observations, info = task.env.reset(seed=seeds)
         self.masks = self._masks(info)
+        # The open slot's rewards; then the rewards and the count of the closed ones.
+        self.tally = np.zeros((3, len(task.seeds)))
 
-    def advance(self, step: int) -> tuple[Floats, dict[str, Any]]:
-        """Take step number `step`, from 0, and learn from it. Returns its rewards and `info`."""
+    def advance(self, step: int) -> None:
         before = self.observations
         actions = self.agent.explore(step, before, self.masks)
         self.observations, rewards, terminated, truncated, info = self.task.env.step(actions)
@@ -93,7 +99,23 @@ class Interaction:
             masks = np.where(truncated[:, None], self._masks(info["final_info"]), masks)
         scaled = rewards / self.task.typical_reward
         self.agent.learn(step, Transition(before, actions, scaled, after, masks, terminated))
-        return rewards, info
+        self.tally[0] += rewards
+        if "slot" in info and (closed := info["slot"] != NO_SLOT).any():
+            self.tally[:, closed] += np.outer([-1, 1, 0], self.tally[0, closed])
+            self.tally[2] += closed
+
+    def mean_rewards(self) -> Floats:
+        rewards, slots = self.tally[1:].copy()
+        self.tally[1:] = 0
+        return np.asarray(rewards / np.where(slots, slots, np.nan))
+
+    def weights(self, row: int) -> Weights:
+        return self.agent.weights(row)
+
+    def state(self) -> dict[str, Any]:
+        env: Any = self.task.env
+        seen = [self.observations, self.masks]
+        return {"agent": self.agent.state(), "env": env.state(), "seen": seen, "tally": self.tally}
 
     def _masks(self, info: dict[str, Any]) -> Bools:
         return info["action_mask"] != 0 if "action_mask" in info else self._all_possible

@@ -1,4 +1,4 @@
-"""The four learners by name. Nothing here loads torch."""
+"""The learners by name. Nothing here loads torch."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 from vnoma_opt.core.fields import Record
 from vnoma_opt.core.lazy import Lazy
 from vnoma_opt.core.process import Kind
-from vnoma_opt.learn.options import DdpgOptions, DqnOptions, TableOptions, Td3Options
+from vnoma_opt.learn.options import DdpgOptions, DqnOptions, GraphOptions, TableOptions, Td3Options
 from vnoma_opt.learn.rules import Perceptron, Rule, Table
 
 
@@ -15,12 +15,18 @@ from vnoma_opt.learn.rules import Perceptron, Rule, Table
 class Learner:
     name: str
     summary: str
-    kind: Kind
     options: type[Record]
+    default_steps: int
+
+
+@dataclass(frozen=True)
+class Player(Learner):
+    """One that learns by reinforcement, in an environment."""
+
+    kind: Kind
     agent: Callable[..., Any]
     """An `Agent`, from a `Task` and the options."""
     rule: type[Rule]
-    default_steps: int
 
 
 _TD3 = Lazy("vnoma_opt.learn.td3", "Td3")
@@ -28,11 +34,14 @@ _DQN = Lazy("vnoma_opt.learn.dqn", "Dqn")
 _TABLE = Lazy("vnoma_opt.learn.q_learning", "QLearning")
 
 _ALL = (
-    Learner("td3o", "TD3, a slot a step", "continuous", Td3Options, _TD3, Perceptron, 10_000),
-    Learner("ddpgo", "DDPG, a slot a step", "continuous", DdpgOptions, _TD3, Perceptron, 10_000),
-    Learner("dqn", "DQN, a task a step", "discrete", DqnOptions, _DQN, Perceptron, 50_000),
+    Player("td3o", "TD3, a slot a step", Td3Options, 10_000, "continuous", _TD3, Perceptron),
+    Player("ddpgo", "DDPG, a slot a step", DdpgOptions, 10_000, "continuous", _TD3, Perceptron),
+    Player("dqn", "DQN, a task a step", DqnOptions, 50_000, "discrete", _DQN, Perceptron),
+    Player(
+        "q-learning", "a Q-table, a task a step", TableOptions, 100_000, "discrete", _TABLE, Table
+    ),
     Learner(
-        "q-learning", "a Q-table, a task a step", "discrete", TableOptions, _TABLE, Table, 100_000
+        "graph", "a network taught by `exact`, for any size; comes trained", GraphOptions, 5000
     ),
 )
 LEARNERS = {learner.name: learner for learner in _ALL}

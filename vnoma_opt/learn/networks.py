@@ -4,7 +4,7 @@ At these sizes autograd and a loop over parameters cost as much as the arithmeti
 network is one row of a single tensor, so clipping, Adam and a soft update are one call each.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -32,6 +32,16 @@ def layer_sizes(inputs: int, hidden: int | Sequence[int], outputs: int) -> tuple
     return inputs, *([hidden] if isinstance(hidden, int) else hidden), outputs
 
 
+def first_parameters(
+    layers: Iterable[tuple[int, int]], rngs: Sequence[np.random.Generator], device: torch.device
+) -> Tensor:
+    """A row a generator, distributed as `torch.nn.Linear` starts. A layer's last row is biases."""
+    limits = np.concatenate([np.full(n * m, (n - 1) ** -0.5) for n, m in layers])
+    limits = np.pad(limits, (0, -len(limits) % _ALIGNMENT))
+    rows = np.array([rng.uniform(-limits, limits) for rng in rngs], dtype=np.float32)
+    return torch.tensor(rows, device=device)
+
+
 class Networks:
     """ReLU6 after the first layer, ReLU after the others, and nothing after the last."""
 
@@ -50,11 +60,7 @@ class Networks:
     def drawn(
         cls, sizes: Sequence[int], rngs: Sequence[np.random.Generator], device: torch.device
     ) -> "Networks":
-        """One network a generator, distributed as `torch.nn.Linear` starts."""
-        limits = np.concatenate([np.full((n + 1) * m, n**-0.5) for n, m in pairwise(sizes)])
-        limits = np.pad(limits, (0, -len(limits) % _ALIGNMENT))
-        rows = np.array([rng.uniform(-limits, limits) for rng in rngs], dtype=np.float32)
-        return cls(sizes, torch.tensor(rows, device=device))
+        return cls(sizes, first_parameters([(n + 1, m) for n, m in pairwise(sizes)], rngs, device))
 
     def copy(self) -> "Networks":
         return Networks(self.sizes, self.parameters.clone())
@@ -92,25 +98,20 @@ class Networks:
         return {f"layer{index}": layer[row].numpy(force=True).copy() for index, layer in layers}
 
 
-class Optimiser:
-    """Adam, on each network's gradient clipped to a norm."""
+class Adam:
+    """On `gradient`, with each row clipped to a norm."""
 
-    def __init__(self, networks: Networks, clip_norm: float) -> None:
-        self.networks, self.clip_norm = networks, clip_norm
-        self.gradient, self.mean, self.square = (
-            torch.zeros_like(networks.parameters) for _ in range(3)
-        )
-        self.gradients = Networks(networks.sizes, self.gradient)
-        self.count = networks.parameters.new_zeros(())
+    def __init__(self, parameters: Tensor, clip_norm: float) -> None:
+        self.parameters, self.clip_norm = parameters, clip_norm
+        self.gradient, self.mean, self.square = (torch.zeros_like(parameters) for _ in range(3))
+        self.count = parameters.new_zeros(())
 
-    def descend(self, slope: Tensor, learning_rate: float) -> None:
-        """One step down a loss with this slope in the outputs of the last forward pass."""
-        self.networks.backward(slope, self.gradients)
+    def step(self, learning_rate: float) -> None:
         norms = torch.linalg.vector_norm(self.gradient, dim=1, keepdim=True)
         if max(norms.tolist())[0] > self.clip_norm:
             self.gradient.mul_((self.clip_norm / norms).clamp_(max=1))
         adam(
-            [self.networks.parameters],
+            [self.parameters],
             [self.gradient],
             [self.mean],
             [self.square],
@@ -127,4 +128,15 @@ class Optimiser:
         )
 
     def state(self) -> list[Any]:
-        return [self.networks.parameters, self.mean, self.square, self.count]
+        return [self.parameters, self.mean, self.square, self.count]
+
+
+class Optimiser(Adam):
+    def __init__(self, networks: Networks, clip_norm: float) -> None:
+        super().__init__(networks.parameters, clip_norm)
+        self.networks, self.gradients = networks, Networks(networks.sizes, self.gradient)
+
+    def descend(self, slope: Tensor, learning_rate: float) -> None:
+        """One step down a loss with this slope in the outputs of the last forward pass."""
+        self.networks.backward(slope, self.gradients)
+        self.step(learning_rate)

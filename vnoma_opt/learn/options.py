@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from vnoma_opt.core.fields import Record
+from vnoma_opt.core.solver import RepairOptions
 
 MOST_SEEDS = 256
 
@@ -16,6 +17,14 @@ Norm = Annotated[float, Meta(gt=0, le=1e9)]
 BatchSize = Annotated[int, Meta(ge=1, le=65_536)]
 Width = Annotated[int, Meta(ge=1, le=4096)]
 Widths = Width | Annotated[tuple[Width, ...], Meta(min_length=1, max_length=8)]
+
+
+class CourseOptions(RepairOptions, frozen=True):
+    """Of every learner."""
+
+    validations: Annotated[int, Meta(ge=1, le=10_000)] = 20
+    level_by_step: WholeOrZero = 0
+    """Go on past the steps asked for, up to this one, until the curve has levelled off."""
 
 
 class Td3Options(Record, frozen=True):
@@ -71,3 +80,12 @@ class TableOptions(GreedyOptions, frozen=True):
     discount: Share = 0.3
     learning_rate: Rate = 0.005
     bins: Annotated[int, Meta(ge=1, le=255)] = 5
+
+
+class GraphOptions(Record, frozen=True):
+    candidates: Annotated[int, Meta(ge=1, le=4096)] = 128
+    """How many decisions the search after the network compares. 1 is no search."""
+    channels: Annotated[int, Meta(ge=1, le=256)] = 24
+    rounds: Annotated[int, Meta(ge=1, le=16)] = 4
+    learning_rate: Rate = 3e-3
+    batch_size: BatchSize = 16

@@ -17,17 +17,18 @@ _LEAST_SPREAD = 0.01
 class Played(NamedTuple):
     decisions: list[Any]
     """The raw one of each slot."""
-    reward: float
-    actions: NDArray[Any]
+    reward: float | None = None
+    """The environment's, if there was one."""
+    collapsed: bool = False
 
-    @property
-    def collapsed(self) -> bool:
-        """One discrete action nearly always, or continuous ones that barely move."""
-        if len(self.actions) < 2:
-            return False
-        if self.actions.ndim == 1:
-            return bool(np.bincount(self.actions).max() >= _SAME_ACTION_SHARE * len(self.actions))
-        return bool(self.actions.std(axis=0).mean() < _LEAST_SPREAD)
+
+def _collapsed(actions: NDArray[Any]) -> bool:
+    """One discrete action nearly always, or continuous ones that barely move."""
+    if len(actions) < 2:
+        return False
+    if actions.ndim == 1:
+        return bool(np.bincount(actions).max() >= _SAME_ACTION_SHARE * len(actions))
+    return bool(actions.std(axis=0).mean() < _LEAST_SPREAD)
 
 
 def play(process: Process, rule: Rule, seed: int) -> Played:
@@ -45,4 +46,5 @@ def play(process: Process, rule: Rule, seed: int) -> Played:
             if outcome.done.any():
                 state = rows_of(state, ~outcome.done)
                 rngs = [rng for rng, done in zip(rngs, outcome.done, strict=True) if not done]
-    return Played([decisions[slot] for slot in sorted(decisions)], reward, np.concatenate(taken))
+    in_order = [decisions[slot] for slot in sorted(decisions)]
+    return Played(in_order, reward, _collapsed(np.concatenate(taken)))

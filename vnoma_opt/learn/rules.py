@@ -1,6 +1,7 @@
 """How stored weights choose actions, in NumPy alone."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -83,6 +84,11 @@ class Table(Rule):
 
 def binned(observations: Observations, bins: int) -> NDArray[np.uint8]:
     return np.minimum(observations * bins, bins - 1).astype(np.uint8)
+
+
+def require_shapes(weights: Weights, shapes: Mapping[str, tuple[int, int]]) -> None:
+    for name, shape in shapes.items():
+        _require(bool(np.abs(_stored(weights, name, "f", shape)).max() < _LARGEST_WEIGHT), name)
 
 
 def _stored(weights: Weights, name: str, kind: str, shape: tuple[int | None, ...]) -> NDArray[Any]:

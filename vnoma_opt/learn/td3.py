@@ -33,7 +33,7 @@ class Td3:
         self.actor_optimiser = Optimiser(self.actor, options.clip_norm)
         self.critic_optimiser = Optimiser(self.critics, options.clip_norm)
         self.columns = [seen + acted, seen, 1, 1]
-        self.replay = Replay(self.rngs, min(options.buffer_size, task.steps), sum(self.columns))
+        self.replay = Replay(self.rngs, task.replay_size(options.buffer_size), sum(self.columns))
         self.warmup_steps = task.warmup(options.warmup_steps)
         self.first_update = max(self.warmup_steps, options.batch_size)
 

@@ -1,16 +1,17 @@
 """A training's course: the learning curve, the best weights so far, and checkpoints."""
 
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
-import numpy as np
 
-from vnoma_opt.core.process import NO_SLOT
+from vnoma_opt.core.arrays import Floats
 from vnoma_opt.learn import checkpoint
-from vnoma_opt.learn.agent import Agent, Interaction, Task
+from vnoma_opt.learn.levelling import is_level, late_change
+from vnoma_opt.learn.options import CourseOptions
 from vnoma_opt.learn.policy import Point
 from vnoma_opt.learn.rules import Weights
 
@@ -18,44 +19,59 @@ Validate = Callable[[Weights, int, float | None], Point]
 """From weights, the step and the mean reward while exploring."""
 
 
+class Pupil(Protocol):
+    """Several seeds that learn side by side, a row each."""
+
+    def advance(self, step: int) -> None:
+        """Take step number `step`, from 0."""
+
+    def mean_rewards(self) -> Floats:
+        """Of the slots played since the last call; NaN if there were none."""
+
+    def weights(self, row: int) -> Weights:
+        """A copy."""
+
+    def state(self) -> dict[str, Any]:
+        """The live arrays, tensors and generators that learning changes."""
+
+
 class Training:
-    def __init__(self, task: Task, agent: Agent, validate: Validate, validations: int) -> None:
-        self.task, self.agent, self.validate = task, agent, validate
-        self.interaction = Interaction(task, agent)
-        self.marks = {-(-task.steps * k // validations) for k in range(1, validations + 1)}
+    def __init__(
+        self, pupil: Pupil, seeds: int, steps: int, options: CourseOptions, validate: Validate
+    ) -> None:
+        self.pupil, self.steps, self.options, self.validate = pupil, steps, options, validate
         self.step, self.seconds = 0, 0.0
-        self.curves: list[list[Point]] = [[] for _ in task.seeds]
-        self.kept: list[Weights] = [{} for _ in task.seeds]
-        # The open slot's rewards; then the rewards and count of the slots closed since a point.
-        self.tally = np.zeros((3, len(task.seeds)))
+        self.curves: list[list[Point]] = [[] for _ in range(seeds)]
+        self.kept: list[Weights] = [{} for _ in range(seeds)]
 
     @property
     def finished(self) -> bool:
-        return self.step == self.task.steps and bool(self.curves[0])
+        if self.step < self.steps or not self.curves[0] or self.curves[0][-1].step < self.step:
+            return False
+        costs = [[point.validation_cost for point in curve] for curve in self.curves]
+        return not self.steps or self._at_most_steps or is_level(late_change(costs))
+
+    @property
+    def _at_most_steps(self) -> bool:
+        return self.step >= max(self.steps, self.options.level_by_step)
 
     def advance(self) -> None:
         """Score the untrained weights, or else take one step."""
-        started = time.perf_counter()
+        started, validations = time.perf_counter(), self.options.validations
         if self.curves[0]:
-            rewards, info = self.interaction.advance(self.step)
+            self.pupil.advance(self.step)
             self.step += 1
-            self.tally[0] += rewards
-            if (closed := info["slot"] != NO_SLOT).any():
-                self.tally[:, closed] += np.outer([-1, 1, 0], self.tally[0, closed])
-                self.tally[2] += closed
-        if self.step in self.marks or not self.curves[0]:
+        due = not self.step or self.step * validations % self.steps < validations
+        if due or self._at_most_steps:
             self._add_points()
         self.seconds += time.perf_counter() - started
 
     def _add_points(self) -> None:
-        for row, (curve, (_, rewards, slots)) in enumerate(
-            zip(self.curves, self.tally.T.tolist(), strict=True)
-        ):
-            weights = self.agent.weights(row)
-            curve.append(self.validate(weights, self.step, rewards / slots if slots else None))
+        for row, reward in enumerate(self.pupil.mean_rewards().tolist()):
+            weights, curve = self.pupil.weights(row), self.curves[row]
+            curve.append(self.validate(weights, self.step, None if math.isnan(reward) else reward))
             if best_of(curve) is curve[-1]:
                 self.kept[row] = weights
-        self.tally[1:] = 0
 
     def save(self, path: Path, identity: str) -> None:
         header = {"identity": identity, "step": self.step, "seconds": self.seconds}
@@ -64,22 +80,17 @@ class Training:
             for row, weights in enumerate(self.kept)
             for name, array in weights.items()
         }
-        checkpoint.save(path, header | {"curves": self.curves}, self._state(), kept)
+        checkpoint.save(path, header | {"curves": self.curves}, self.pupil.state(), kept)
 
     def resume(self, path: Path, identity: str) -> None:
         header, arrays = checkpoint.load(path, identity)
-        checkpoint.restore(self._state(), arrays)
+        checkpoint.restore(self.pupil.state(), arrays)
         self.step, self.seconds = header["step"], header["seconds"]
         self.curves = msgspec.convert(header["curves"], list[list[Point]])
         for name, array in arrays.items():
             if name.startswith("kept."):
                 _, row, key = name.split(".")
                 self.kept[int(row)][key] = array
-
-    def _state(self) -> dict[str, Any]:
-        env: Any = self.task.env
-        seen = [self.interaction.observations, self.interaction.masks]
-        return {"agent": self.agent.state(), "env": env.state(), "seen": seen, "tally": self.tally}
 
 
 def best_of(curve: list[Point]) -> Point:

@@ -4,7 +4,7 @@ A column is a local task, a group of uploads on one subchannel, or tasks held in
 dropped out: each task is given the least that meets its deadline.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -78,7 +78,7 @@ class Columns:
         return len(self.cost)
 
     def __getitem__(self, rows: object) -> "Columns":
-        return Columns(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return Columns(*[values[rows] for values in vars(self).values()])
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from vnoma_opt.core.arrays import Floats, Ints, energy, rank_within, runs, small
 from vnoma_opt.noma import physics
 from vnoma_opt.noma.columns import UPLOAD, Columns, Listing, Prices, Rows
 
-_EXPLORED_PER_LISTED = 16
-_LEAST_EXPLORED = 20_000
+_EXPLORED_PER_LISTED = 8
+_LEAST_EXPLORED = 500
 _MOST_SENDERS = 1_000_000
 _MOST_MEMBERS = 1_500_000
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vnoma_opt.core.graph import GraphView
 from vnoma_opt.core.lazy import Lazy
 from vnoma_opt.core.limits import TOLERANCE
 from vnoma_opt.core.problem import Problem
@@ -10,6 +11,7 @@ from vnoma_opt.core.proof import Proof
 from vnoma_opt.core.provers import provers
 from vnoma_opt.core.solver import heuristic
 from vnoma_opt.noma import decision_file, env_options, generate, heuristics, instance_file, physics
+from vnoma_opt.noma.anatomy import ANATOMY
 from vnoma_opt.noma.evaluate import evaluate
 from vnoma_opt.noma.instance import Decision, Slot
 from vnoma_opt.noma.repair import repair
@@ -49,6 +51,7 @@ PROBLEM = Problem(
     hopeless_tasks=hopeless_tasks,
     repair=repair,
     placement=decision_file.placement,
+    anatomy=ANATOMY,
     solvers=(
         *provers(start_proof, Lazy("vnoma_opt.noma.exact", "improve"), _MODEL),
         heuristic("cle", "every task runs locally", heuristics.cle),
@@ -86,4 +89,9 @@ PROBLEM = Problem(
     },
     reward=reward,
     reward_weights=env_options.RewardWeights,
+    graph_view=GraphView(
+        graph=Lazy("vnoma_opt.noma.graph", "graph"),
+        places=Lazy("vnoma_opt.noma.graph", "places"),
+        decode=Lazy("vnoma_opt.noma.graph_decoder", "decode"),
+    ),
 )

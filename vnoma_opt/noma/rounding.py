@@ -4,12 +4,13 @@ from copy import deepcopy
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Bools, Floats, Ints
+from vnoma_opt.core.arrays import Floats, Ints
 from vnoma_opt.core.proof import Proof, well_above
 from vnoma_opt.noma.columns import Columns
 from vnoma_opt.noma.cpu import with_cpu_by_need
 from vnoma_opt.noma.executors import balanced
 from vnoma_opt.noma.instance import NONE, Decision, Slot
+from vnoma_opt.noma.knapsack import holders
 from vnoma_opt.noma.physics import can_run_locally, local_energy
 from vnoma_opt.noma.repair import repair
 
@@ -20,29 +21,31 @@ def offer_rounded(proof: Proof, columns: Columns, values: Floats) -> None:
     """Take the groups that a pooled relaxation favours, and fill the real caches around them."""
     slot: Slot = proof.slot
     columns = columns[np.argsort(-values, kind="stable")]
-    uploading = _with_uploads(slot, columns[columns.subchannel != NONE])
+    uploading = with_uploads(slot, columns[columns.subchannel != NONE])
     free = (uploading.executes_at == NONE) & (slot.data_bits > 0)
     wanted = np.isin(np.arange(len(free)), columns.vehicle[columns.cache != NONE])
     worth = np.where(can_run_locally(slot), local_energy(slot), well_above(proof.most_cost))
-    for candidates in (free & wanted, free):
-        decision = deepcopy(uploading)
-        _fill_caches(slot, decision, candidates.copy(), worth)
-        offer_repaired(proof, decision)
-        if proof.closed or decision.cached_at[candidates].any(axis=1).all():
+    held = holders(slot, worth * [free & wanted, free], _CORE)
+    for holder in held[np.argsort((held == NONE) @ worth, kind="stable")]:
+        if offer_repaired(proof, with_caches(uploading, holder)) or proof.closed:
             return
 
 
-def offer_repaired(proof: Proof, decision: Decision) -> None:
-    """Offer a decision as it is, else with other executors, else with some tasks run locally."""
+def offer_repaired(proof: Proof, decision: Decision) -> bool:
+    """Offer a decision as it is, else with other executors, else with some tasks run locally.
+
+    Says whether it was feasible as it is.
+    """
     slot = proof.slot
     score = proof.offer(with_cpu_by_need(slot, decision))
     if not score.feasible and score.cost < proof.cost:
         proof.offer(repair(slot, with_cpu_by_need(slot, balanced(slot, decision))))
+    return bool(score.feasible)
 
 
 def from_patterns(slot: Slot, columns: Columns) -> Decision:
     """The decision of disjoint groups and cache patterns, each task run where it arrives."""
-    decision = _with_uploads(slot, columns[columns.subchannel != NONE])
+    decision = with_uploads(slot, columns[columns.subchannel != NONE])
     _, row_of = np.unique(slot.network.cache_bits, return_inverse=True)
     for column in np.flatnonzero(columns.cache != NONE):
         station = int(np.argmax(row_of == columns.cache[column]))
@@ -54,7 +57,7 @@ def from_patterns(slot: Slot, columns: Columns) -> Decision:
 
 def from_exact(slot: Slot, columns: Columns) -> Decision:
     """The decision of disjoint columns that name their own caches and executors."""
-    decision = _with_uploads(slot, columns[columns.subchannel != NONE])
+    decision = with_uploads(slot, columns[columns.subchannel != NONE])
     cached = columns[columns.cache != NONE]
     _cache(decision, cached.vehicle[:, 0], cached.cache)
     members = columns.vehicle != NONE
@@ -62,7 +65,7 @@ def from_exact(slot: Slot, columns: Columns) -> Decision:
     return decision
 
 
-def _with_uploads(slot: Slot, groups: Columns) -> Decision:
+def with_uploads(slot: Slot, groups: Columns) -> Decision:
     """Take groups in order, leaving out a member that is already placed or would break C4."""
     decision = Decision.all_local(slot)
     room = np.full(slot.network.stations, slot.network.subchannels)
@@ -86,35 +89,8 @@ def _cache(decision: Decision, tasks: Ints, station: Ints | int) -> None:
     decision.cached_at[tasks, station] = True
 
 
-def _fill_caches(slot: Slot, decision: Decision, candidates: Bools, worth: Floats) -> None:
-    tasks = np.random.default_rng(0).permutation(np.flatnonzero(candidates))
-    # In the paper's setting every task is worth the same a bit; the shuffle keeps sizes mixed.
-    density = (worth[tasks] / slot.data_bits[tasks]).astype(np.float32)
-    tasks = tasks[np.argsort(-density, kind="stable")]
-    for station in np.argsort(slot.network.cache_bits):
-        room = slot.network.cache_bits[station]
-        fitting = tasks[slot.data_bits[tasks] <= room]
-        chosen = fitting[_knapsack(slot.data_bits[fitting], worth[fitting], room)]
-        _cache(decision, chosen, int(station))
-        tasks = tasks[decision.executes_at[tasks] == NONE]
-
-
-def _knapsack(sizes: Floats, worth: Floats, room: float) -> Ints:
-    """Take the densest items greedily, and the best subset of those near where the room ends."""
-    filled = int(np.searchsorted(sizes.cumsum(), room, side="right"))
-    if filled == len(sizes):
-        return np.arange(filled)
-    sure = max(min(filled - _CORE // 2, len(sizes) - _CORE), 0)
-    core = np.arange(sure, min(sure + _CORE, len(sizes)))
-    room -= sizes[:sure].sum()
-    halves = core[::2], core[1::2]
-    left, right = (np.arange(2 ** len(h))[:, None] >> np.arange(len(h)) & 1 for h in halves)
-    right = right[np.argsort(right @ sizes[halves[1]])]
-    right_worth = right @ worth[halves[1]]
-    last = np.searchsorted(right @ sizes[halves[1]], room - left @ sizes[halves[0]], "right") - 1
-    total = left @ worth[halves[0]] + np.maximum.accumulate(right_worth)[last]
-    best = np.where(last >= 0, total, -np.inf).argmax()
-    partner = right_worth[: max(last[best], 0) + 1].argmax()
-    return np.concatenate(
-        [np.arange(sure), halves[0][left[best] > 0], halves[1][right[partner] > 0]]
-    )
+def with_caches(decision: Decision, holder: Ints) -> Decision:
+    """A copy in which each task that has a holder is cached and run there."""
+    decision, tasks = deepcopy(decision), np.flatnonzero(holder != NONE)
+    _cache(decision, tasks, holder[tasks])
+    return decision

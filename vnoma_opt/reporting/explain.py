@@ -7,12 +7,13 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import PercentFormatter
 
-from vnoma_opt.core.anatomy import NO_SITE, Anatomy, anatomy_of
+from vnoma_opt.core.anatomy import NO_SITE, Anatomy
 from vnoma_opt.core.arrays import Floats
 from vnoma_opt.reporting import canvas
 from vnoma_opt.reporting.blocks import Picture, Section, Table
 from vnoma_opt.reporting.part import Part
 from vnoma_opt.reporting.text import counted, number, percent
+from vnoma_opt.run.instances import PROBLEMS
 from vnoma_opt.study.names import Distinct, file_stem
 from vnoma_opt.study.records import CaseInfo, Measures, RunRecord
 
@@ -22,7 +23,7 @@ _OPTIMUM = "(optimum)"
 
 
 def sources(part: Part) -> Section | None:
-    common, anatomy = part.comparable, anatomy_of(part.problem)
+    common, anatomy = part.comparable, PROBLEMS[part.problem].anatomy
     records = {_OPTIMUM: [each.exact for each in common.references]}
     records |= {solver: [row.record for row in rows] for solver, rows in common.by_solver.items()}
     measured = {name: [r.measures for r in each if r.measures] for name, each in records.items()}
@@ -56,7 +57,7 @@ def maps(part: Part) -> Section | None:
     if not drawable:
         return None
     firsts = [each for each in drawable if each.case.draw == drawable[0].case.draw]
-    reference, anatomy = firsts[len(firsts) // 2], anatomy_of(part.problem)
+    reference, anatomy = firsts[len(firsts) // 2], PROBLEMS[part.problem].anatomy
     rows = {row.solver: row for row in reversed(part.by_instance[reference]) if row.record.measures}
     inexact = [s for s in part.by_solver if s in rows and rows[s].status != "optimal"]
     name = Distinct()

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.ticker import EngFormatter
 
+from vnoma_opt.learn.levelling import LEVEL_WITHIN, is_level, late_change
 from vnoma_opt.reporting import canvas
 from vnoma_opt.reporting.blocks import Picture, Section, Table
 from vnoma_opt.reporting.optimum import point_name
@@ -13,8 +14,6 @@ from vnoma_opt.reporting.text import BLANK, number, percent, seconds
 from vnoma_opt.study.names import file_stem
 from vnoma_opt.study.records import Curve
 from vnoma_opt.study.rows import Row
-
-LEVEL_WITHIN = 0.02
 
 _POINTS_DRAWN = 12
 _LABELS = {"validation_cost": "Validation cost (J a slot)", "reward": "Training reward"}
@@ -60,22 +59,12 @@ def curves_of(row: Row) -> list[Curve]:
     return row.training.curves if row.training else []
 
 
-def late_change(curves: Sequence[Curve]) -> float | None:
-    """The relative change in validation cost from the third quarter of training to the last."""
-    cost = np.mean([curve.validation_cost for curve in curves], axis=0) if curves else np.empty(0)
-    quarter = len(cost) // 4
-    if not quarter or not np.isfinite(cost[-2 * quarter :]).all():
-        return None
-    before = cost[-2 * quarter : -quarter].mean()
-    return float(cost[-quarter:].mean() / before - 1) if before else 0.0
-
-
 def _budget(rows: list[Row]) -> dict[str, str]:
-    change = late_change(curves_of(rows[0]))
+    change = late_change([curve.validation_cost for curve in curves_of(rows[0])])
     verdict = "cannot be told"
     if change is not None:
         moving = "no, still falling" if change < 0 else "no, rising"
-        verdict = "yes" if abs(change) <= LEVEL_WITHIN else moving
+        verdict = "yes" if is_level(change) else moving
     return {
         "Steps": number(rows[0].train_steps),
         "Training time": seconds(average(row.train_seconds for row in rows)),

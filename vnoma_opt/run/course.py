@@ -21,14 +21,12 @@ from vnoma_opt.core.files import PathLike, require_writable, to_json
 from vnoma_opt.core.limits import require_size
 from vnoma_opt.core.score import relative_gap
 from vnoma_opt.core.solver import Progress
-from vnoma_opt.learn.agent import Agent, Task
-from vnoma_opt.learn.gym_envs import BatchedEnv
 from vnoma_opt.learn.kinds import LEARNERS, Learner
 from vnoma_opt.learn.options import MOST_SEEDS, WholeOrZero
 from vnoma_opt.learn.policy import Data, Policy
-from vnoma_opt.learn.training import Training, best_of
-from vnoma_opt.run.instances import PROBLEMS
-from vnoma_opt.run.learners import Sources, checked_options, load_all, process_of, require_alike
+from vnoma_opt.learn.training import Pupil, Training, best_of
+from vnoma_opt.run.learners import Sources, checked_options, load_all, require_alike, school_of
+from vnoma_opt.run.school import School
 from vnoma_opt.run.validation import Instances, Validation, held_out
 
 CHECKPOINT_EVERY_S = 10.0
@@ -70,11 +68,10 @@ class Course:
         steps = validate({"steps": steps}, _Length).steps
         given = load_all(instances)
         training, held = held_out(given) if validation is None else (given, load_all(validation))
-        require_alike(training + held)
-        problem = PROBLEMS[given[0].problem]
+        require_alike(training + held, learner.name)
         slots = [slot for instance in training + held for slot in instance.slots]
-        checked = checked_options(problem.name, learner.name, options)
-        settled = problem.environments[learner.kind].settle(slots, checked)
+        checked = checked_options(given[0].problem, learner.name, options)
+        settled = school_of(given[0].problem, learner.name).settle(slots, checked)
         steps = learner.default_steps if steps is None else steps
         return cls(learner, training, held, seeds, steps, settled)
 
@@ -84,17 +81,9 @@ class Course:
         path = None if checkpoint is None else Path(checkpoint)
         if path:
             require_writable(path)
-        process = process_of(self.learner, self.training, self.options)
-        task = Task(
-            env=BatchedEnv(process, len(self.seeds)),
-            seeds=self.seeds,
-            steps=self.steps,
-            device=device,
-            typical_reward=process.typical_reward,
-            table_features=process.table_features,
-        )
-        validation = Validation(self.learner, self.validation, self.options)
-        training = Training(task, self._agent(task), validation, self.options.validations)
+        validation = Validation(self.learner.name, self.validation, self.options)
+        pupil = self._pupil(device)
+        training = Training(pupil, len(self.seeds), self.steps, self.options, validation)
         if path and path.exists():
             training.resume(path, self._identity())
         bound = validation.bound(progress) if reference else None
@@ -104,15 +93,18 @@ class Course:
             path.unlink(missing_ok=True)
         return self._policies(training, bound)
 
-    def _agent(self, task: Task) -> Agent:
+    @property
+    def _school(self) -> School:
+        return school_of(self.training[0].problem, self.learner.name)
+
+    def _pupil(self, device: str) -> Pupil:
         try:
-            agent: Agent = self.learner.agent(task, self.options)
+            return self._school.pupil(self.training, self.seeds, self.steps, self.options, device)
         except ModuleNotFoundError as error:
             raise InputError(
                 f"training {self.learner.name} needs {error.name}, which comes with the `learn` "
                 "extra; in the checkout, run: pip install '.[learn]'"
             ) from None
-        return agent
 
     def _finish(
         self, training: Training, path: Path | None, bound: float | None, progress: Progress
@@ -123,7 +115,10 @@ class Course:
             while not training.finished:
                 training.advance()
                 if training.step % _PROGRESS_EVERY_STEPS == 0 or training.finished:
-                    progress(_standing(training, bound), training.step, self.steps)
+                    total = (
+                        self.steps if training.step <= self.steps else self.options.level_by_step
+                    )
+                    progress(_standing(training, bound), training.step, total)
                 interrupted = budget.interrupt.is_set()
                 if path and (interrupted or time.monotonic() >= save_at):
                     started = time.monotonic()
@@ -142,17 +137,16 @@ class Course:
         return hashlib.sha256(to_json([recipe, data])).hexdigest()
 
     def _policies(self, training: Training, bound: float | None) -> list[Policy]:
-        problem = PROBLEMS[self.training[0].problem]
         trained_on, validated_on = Data.of(self.training), Data.of(self.validation)
         return [
             Policy(
                 solver=self.learner.name,
-                problem=problem.name,
-                sizes=problem.sizes(self.training[0].slots[0]),
+                problem=self.training[0].problem,
+                sizes=self._school.sizes(self.training[0].slots[0]),
                 options=to_builtins(structs.asdict(self.options)),
-                observes=problem.environments[self.learner.kind].observes[self.options.observation],
+                observes=self._school.observes(self.options),
                 seed=seed,
-                steps=self.steps,
+                steps=training.step,
                 kept_step=best_of(curve).step,
                 seconds=training.seconds / len(self.seeds),
                 trained_on=trained_on,

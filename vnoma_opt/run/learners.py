@@ -2,44 +2,53 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta, defstruct, structs
+from msgspec import defstruct, structs
 
 from vnoma_opt.core.errors import InputError, located
 from vnoma_opt.core.fields import Record, validate
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.problem import Problem
-from vnoma_opt.core.process import Process
-from vnoma_opt.core.solver import Answer, RepairOptions, Request, Solver
-from vnoma_opt.learn.kinds import LEARNERS, Learner
-from vnoma_opt.learn.play import play
+from vnoma_opt.core.solver import Answer, Request, Solver
+from vnoma_opt.learn.kinds import LEARNERS, Player
+from vnoma_opt.learn.options import CourseOptions
 from vnoma_opt.learn.policy import Policy, load_policy
+from vnoma_opt.run.copying import Copying
 from vnoma_opt.run.instances import PROBLEMS, InstanceLike, load
+from vnoma_opt.run.playing import Playing
+from vnoma_opt.run.school import School
 
 Sources = InstanceLike | Iterable[InstanceLike]
 
-
-class _CommonOptions(RepairOptions, frozen=True):
-    validations: Annotated[int, Meta(ge=1, le=10_000)] = 20
+CHOSEN_WHEN_SOLVING = ("repair", "candidates")
+_load_shipped = cache(load_policy)
 
 
 def learners(problem: Problem[Any, Any]) -> tuple[Solver, ...]:
     return tuple(
-        Solver(name, learner.summary, partial(_run, learner), options_of(problem.name, name))
+        Solver(name, learner.summary, partial(_run, name), options_of(problem.name, name))
         for name, learner in LEARNERS.items()
     )
+
+
+def school_of(problem: str, solver: str) -> School:
+    learner, chosen = LEARNERS[solver], PROBLEMS[problem]
+    return Playing(chosen, learner) if isinstance(learner, Player) else Copying(chosen)
+
+
+def shipped_policy(problem: str, solver: str) -> Policy | None:
+    path = school_of(problem, solver).shipped if solver in LEARNERS else None
+    return _load_shipped(path) if path else None
 
 
 @cache
 def options_of(problem: str, solver: str) -> type[Record]:
     """One record of the environment's options, the learner's and those that all learners have."""
-    learner = LEARNERS[solver]
-    environment = PROBLEMS[problem].environments[learner.kind]
-    tuned = environment.tuned.get(solver, {})
+    school = school_of(problem, solver)
     fields = [
-        (field.name, field.type, tuned.get(field.name, field.default))
-        for part in (environment.options, learner.options, _CommonOptions)
+        (field.name, field.type, school.tuned.get(field.name, field.default))
+        for part in (school.options, LEARNERS[solver].options, CourseOptions)
         for field in structs.fields(part)
     ]
     joined: Any = defstruct("LearnerOptions", fields, bases=(_Joined,), frozen=True)
@@ -65,56 +74,50 @@ def load_all(sources: Sources) -> list[Instance[Any]]:
     return instances
 
 
-def require_alike(instances: Sequence[Instance[Any]]) -> None:
-    """One policy, and one environment, serves one problem at one size."""
-    first = _described(instances[0])
+def require_alike(instances: Sequence[Instance[Any]], solver: str | None = None) -> None:
+    """An environment serves one problem at one size, and so do most learners' policies."""
+    first = _described(instances[0], solver)
     for instance in instances:
-        if _described(instance) != first:
-            raise InputError(
-                f"{instance.name} is {_described(instance)}, but {instances[0].name} is {first}"
-            )
+        if (other := _described(instance, solver)) != first:
+            raise InputError(f"{instance.name} is {other}, but {instances[0].name} is {first}")
 
 
-def _described(instance: Instance[Any]) -> str:
-    return _size_words(instance.problem, PROBLEMS[instance.problem].sizes(instance.slots[0]))
+def _described(instance: Instance[Any], solver: str | None) -> str:
+    sized = school_of(instance.problem, solver) if solver else PROBLEMS[instance.problem]
+    return _size_words(instance.problem, sized.sizes(instance.slots[0]))
 
 
 def _size_words(problem: str, sizes: Mapping[str, int]) -> str:
-    return f"{problem} with " + ", ".join(
-        f"{count} {name}" for name, count in sorted(sizes.items())
-    )
+    counts = ", ".join(f"{count} {name}" for name, count in sorted(sizes.items()))
+    return f"{problem} with {counts}" if counts else problem
 
 
-def process_of(learner: Learner, instances: Sequence[Instance[Any]], options: Any) -> Process:
-    environment = PROBLEMS[instances[0].problem].environments[learner.kind]
-    return environment.process([instance.slots for instance in instances], options)
-
-
-def _run(learner: Learner, instance: Instance[Any], request: Request) -> list[Answer]:
-    if request.policy is None:
+def _run(solver: str, instance: Instance[Any], request: Request) -> list[Answer]:
+    given = shipped_policy(instance.problem, solver) if request.policy is None else request.policy
+    if given is None:
         raise InputError(
-            f"{learner.name} needs a policy: make one with `vnoma-opt train {learner.name} "
+            f"{solver} needs a policy: make one with `vnoma-opt train {solver} "
             "INSTANCE -o POLICY`, and name it with --policy"
         )
-    policy = load_policy(request.policy)
-    with located(f"{'policy' if isinstance(request.policy, Policy | bytes) else request.policy}: "):
-        options = _options_for(policy, learner, instance, request.options)
-        process = process_of(learner, [instance], options)
-        rule = learner.rule(policy.weights, process.observation_size, process.action_size)
-    return [Answer(decision) for decision in play(process, rule, request.seed).decisions]
+    policy = load_policy(given)
+    with located(f"{'policy' if isinstance(given, Policy | bytes) else given}: "):
+        options = _options_for(policy, solver, instance, request.options)
+        decide = school_of(instance.problem, solver).decider([instance], options)
+        return list(map(Answer, decide(policy.weights, request.seed).decisions))
 
 
-def _options_for(policy: Policy, learner: Learner, instance: Instance[Any], asked: Any) -> Any:
+def _options_for(policy: Policy, solver: str, instance: Instance[Any], asked: Any) -> Any:
     """The policy's own options, once it is known to suit the run."""
-    if (trained_for := _size_words(policy.problem, policy.sizes)) != _described(instance):
-        raise InputError(
-            f"is a policy for {trained_for}, but the instance is {_described(instance)}"
-        )
-    if policy.solver != learner.name:
-        raise InputError(f"is a policy of {policy.solver}, not of {learner.name}")
+    if policy.solver != solver:
+        raise InputError(f"is a policy of {policy.solver}, not of {solver}")
+    trained_for, given = _size_words(policy.problem, policy.sizes), _described(instance, solver)
+    if trained_for != given:
+        raise InputError(f"is a policy for {trained_for}, but the instance is {given}")
     options = checked_options(policy.problem, policy.solver, policy.options)
     for field in structs.fields(asked):
         value, own = getattr(asked, field.name), getattr(options, field.name)
-        if field.name != "repair" and value not in (field.default, own):
+        if field.name in CHOSEN_WHEN_SOLVING:
+            options = structs.replace(options, **{field.name: value})
+        elif value not in (field.default, own):
             raise InputError(f"was trained with {field.name}={own}, which `solve` cannot change")
     return options

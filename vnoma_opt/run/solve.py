@@ -18,6 +18,7 @@ from vnoma_opt.learn.kinds import LEARNERS
 from vnoma_opt.learn.policy import Policy, load_policy
 from vnoma_opt.run.catalogue import names_a_file, solver_named
 from vnoma_opt.run.instances import InstanceLike, load
+from vnoma_opt.run.learners import shipped_policy
 from vnoma_opt.run.result import Result, score
 from vnoma_opt.run.runner import Run, reference_answers, run_solver
 from vnoma_opt.run.solutions import load_decisions, read_decisions
@@ -78,8 +79,8 @@ def solve(
         reference = reference and name != "exact"
         if request.budget.interrupt.is_set():
             reference, note = False, "interrupted: this is the best so far"
-        elif policy is not None:
-            note = _caveats(load_policy(policy), instance)
+        elif (used := policy or shipped_policy(instance.problem, name)) is not None:
+            note = _caveats(load_policy(used), instance)
     if not isinstance(run, Run):
         blank = replace(
             score(instance, [Answer()] * len(instance.slots), gap), solver=name, seed=seed

@@ -25,7 +25,7 @@ def train(
     reference: bool = True,
     progress: Progress = silent,
 ) -> Policy:
-    """Train `td3o`, `ddpgo`, `dqn` or `q-learning`, and keep the weights that validate best.
+    """Train a built-in learner, and keep the weights that validate best.
 
     Without `validation`, some of the slots are held out for it. `reference` solves those slots
     exactly, to give the curve its gap. `checkpoint` is written every 10 s or so and on Ctrl-C,

@@ -9,12 +9,11 @@ import numpy as np
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.solver import Progress
-from vnoma_opt.learn.kinds import Learner
-from vnoma_opt.learn.play import play
+from vnoma_opt.learn.play import Played
 from vnoma_opt.learn.policy import Point
-from vnoma_opt.learn.rules import Rule, Weights
+from vnoma_opt.learn.rules import Weights
 from vnoma_opt.run.instances import PROBLEMS
-from vnoma_opt.run.learners import process_of
+from vnoma_opt.run.learners import school_of
 from vnoma_opt.run.runner import reference_answers
 from vnoma_opt.run.solve import Effort
 
@@ -44,11 +43,11 @@ def held_out(instances: Instances) -> tuple[Instances, Instances]:
 
 
 class Validation:
-    def __init__(self, learner: Learner, instances: Sequence[Instance[Any]], options: Any) -> None:
-        self.learner, self.repair = learner, options.repair
+    def __init__(self, solver: str, instances: Sequence[Instance[Any]], options: Any) -> None:
+        self.repair = options.repair
         self.problem = PROBLEMS[instances[0].problem]
         self.slots = tuple(slot for instance in instances for slot in instance.slots)
-        self.process = process_of(learner, instances, options)
+        self.decide = school_of(self.problem.name, solver).decider(instances, options)
 
     def bound(self, progress: Progress) -> float | None:
         """The exact method's bound, in joules a slot; None if a slot is infeasible."""
@@ -60,15 +59,13 @@ class Validation:
         return mean if np.isfinite(mean) else None
 
     def __call__(self, weights: Weights, step: int, reward: float | None) -> Point:
-        process = self.process
         try:
-            rule = self.learner.rule(weights, process.observation_size, process.action_size)
+            played = self.decide(weights, 0)
         except InputError:
             raise InputError(f"diverged by step {step:,}: lower the learning rate") from None
-        return self.score(rule, step, reward)
+        return self.score(played, step, reward)
 
-    def score(self, rule: Rule, step: int = 0, reward: float | None = None) -> Point:
-        played = play(self.process, rule, 0)
+    def score(self, played: Played, step: int = 0, reward: float | None = None) -> Point:
         cost, violated, unrepaired = 0.0, 0, 0
         for slot, decision in zip(self.slots, played.decisions, strict=True):
             score = self.problem.evaluate(slot, decision)
@@ -82,9 +79,17 @@ class Validation:
         return Point(
             step=step,
             reward=reward,
-            validation_reward=played.reward / count,
+            validation_reward=(self._reward(played) if played.reward is None else played.reward)
+            / count,
             validation_cost=None if unrepaired else cost / count,
             violated_share=violated / count,
             unrepaired_share=unrepaired / count,
             collapsed=played.collapsed,
         )
+
+    def _reward(self, played: Played) -> float:
+        pairs, weights = (
+            zip(self.slots, played.decisions, strict=True),
+            self.problem.reward_weights(),
+        )
+        return sum(float(self.problem.reward(*pair, weights)) for pair in pairs)

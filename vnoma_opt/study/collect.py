@@ -125,7 +125,9 @@ def _row(
         reward=finite(measures.reward if measures else None),
         repaired_slot_share=record.repaired_slots / case.slots,
         knows=solver.knows,
-        train_steps=solver.train_steps,
+        train_steps=training.curves[0].steps[-1]
+        if training and training.curves
+        else solver.train_steps,
         train_seconds=seconds or None,
         seconds_self_reported=solver.self_reported,
         flags="; ".join(flag for flag, raised in flags.items() if raised),

@@ -1,7 +1,7 @@
 """From a study's `[solvers]` tables to what is run for each."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,8 @@ from vnoma_opt.core.fields import plain, validate
 from vnoma_opt.learn.kinds import LEARNERS
 from vnoma_opt.learn.policy import Policy, load_policy
 from vnoma_opt.run.catalogue import names_a_file, solver_named
-from vnoma_opt.run.instances import PROBLEMS
-from vnoma_opt.run.snapshot import Snapshot, read_bytes
+from vnoma_opt.run.learners import CHOSEN_WHEN_SOLVING, school_of, shipped_policy
+from vnoma_opt.run.snapshot import Snapshot
 from vnoma_opt.run.user_solver import UserSolver
 from vnoma_opt.study.data import Case
 from vnoma_opt.study.methods import BuiltIn, MadeElsewhere, Method, Own
@@ -36,8 +36,8 @@ class Entrant:
     info: SolverInfo
     methods: Mapping[str, BuiltIn | Own | Path]
     """For each problem that it solves. A path is a folder of solution files."""
-    policy: Policy | None = None
-    """A built-in learner's, from a file."""
+    policies: Mapping[str, Policy] = field(default_factory=dict)
+    """For each problem, a built-in learner's that was trained before."""
 
     def method(self, case: Case, seed: int) -> Method:
         chosen = self.methods[case.instance.problem]
@@ -64,7 +64,7 @@ def entrant(label: str, study: StudyFile, problems: Collection[str], folder: Pat
         found = _own(info, entry, use, problems, policy, folder)
     else:
         found = _built_in(info, entry, str(use), problems, policy, study.gap)
-    if policy or not found.info.learned:
+    if policy or found.policies or not found.info.learned:
         _refuse(entry, "a solver that is not trained here", "train_steps")
         steps = None
     else:
@@ -72,7 +72,7 @@ def entrant(label: str, study: StudyFile, problems: Collection[str], folder: Pat
         usual = learner.default_steps if learner else _OWN_TRAIN_STEPS
         steps = int(entry.train_steps or study.train_steps or usual)
     info = replace(found.info, train_steps=steps, knows=entry.knows or found.info.knows)
-    return Entrant(info, found.methods, found.policy)
+    return Entrant(info, found.methods, found.policies)
 
 
 def _own(
@@ -116,8 +116,7 @@ def _built_in(
         _refuse(entry, f"{name}, which does not learn", "policy")
     with located("policy: "):
         policy = load_policy(policy_file) if policy_file else None
-        weights = read_bytes(policy_file) if policy_file else None
-    methods, refusals = {}, []
+    methods, policies, refusals = {}, {}, []
     for problem in problems:
         try:
             solver = solver_named(problem, name)
@@ -126,6 +125,10 @@ def _built_in(
             continue
         with located("options: "):
             options = validate(entry.options, solver.options, f"{solver.name} option")
+        shipped = None if entry.train_steps else shipped_policy(problem, solver.name)
+        if trained := policy or shipped:
+            policies[problem] = trained
+        weights = trained.to_bytes() if trained else None
         methods[problem] = BuiltIn(solver.name, options, info.time_limit_s, gap, weights)
     if not methods:
         raise InputError(f"use: {refusals[0]}" if entry.use else str(refusals[0]))
@@ -133,13 +136,13 @@ def _built_in(
     problem, first = next(iter(methods.items()))
     used = asdict(first.options)
     info = replace(info, use=first.name, repair=used.get("repair"), learned=bool(learner))
-    if policy:
-        used = policy.options | {"repair": info.repair, "trained steps": policy.steps}
+    if policy := policies.get(problem):
+        chosen = {name: used[name] for name in CHOSEN_WHEN_SOLVING if name in used}
+        used = policy.options | chosen | {"trained steps": policy.steps}
         info = replace(info, knows=policy.observes, collapsed=policy.collapsed)
     elif learner:
-        observes = PROBLEMS[problem].environments[learner.kind].observes
-        info = replace(info, knows=observes[used["observation"]])
-    return Entrant(replace(info, options=_listed(used)), methods, policy)
+        info = replace(info, knows=school_of(problem, learner.name).observes(first.options))
+    return Entrant(replace(info, options=_listed(used)), methods, policies)
 
 
 def _refuse(entry: SolverEntry, what: str, *keys: str) -> None:

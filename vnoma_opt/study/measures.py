@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vnoma_opt.core.anatomy import IDLE, anatomy_of
+from vnoma_opt.core.anatomy import IDLE
 from vnoma_opt.core.arrays import sum_by
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.score import Score
@@ -33,9 +33,8 @@ def record_of(instance: Instance[Any], run: Run) -> RunRecord:
 
 
 def _measure(instance: Instance[Any], run: Run, scores: Sequence[Score]) -> Measures:
-    anatomy, slots = anatomy_of(instance.problem), instance.slots
-    problem = PROBLEMS[instance.problem]
-    weights = problem.reward_weights()
+    problem, slots = PROBLEMS[instance.problem], instance.slots
+    anatomy, weights = problem.anatomy, problem.reward_weights()
     decisions = [answer.decision for answer in run.answers]
     raw = [run.before_repair.get(index, decision) for index, decision in enumerate(decisions)]
     places = list(map(anatomy.place, slots, decisions))

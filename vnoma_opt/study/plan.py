@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from vnoma_opt.core.anatomy import anatomy_of
 from vnoma_opt.core.errors import InputError, located, unknown
 from vnoma_opt.core.fields import require_known_format
 from vnoma_opt.core.instance import Instance
@@ -78,7 +77,7 @@ class Plan:
 
     def _add_case(self, case: data.Case) -> CaseInfo:
         problem = case.instance.problem
-        anatomy = anatomy_of(problem)
+        anatomy = PROBLEMS[problem].anatomy
         tasks, sites = anatomy.positions(case.instance.slots[0])
         baseline = PROBLEMS[problem].baseline if anatomy.baseline_does_nothing else None
         return CaseInfo(
@@ -101,8 +100,8 @@ class Plan:
             steps, seen = each.info.train_steps, False
             if steps:
                 seen = not case.fingerprints.isdisjoint(case.point.fingerprints)
-            elif each.policy and isinstance(kind, BuiltIn):
-                seen = each.policy.seen_slots(case.instance) > 0
+            elif (policy := each.policies.get(case.instance.problem)) and isinstance(kind, BuiltIn):
+                seen = policy.seen_slots(case.instance) > 0
                 kind.try_on(case.instance)  # refuses a policy for another size
             for seed in range(int(self.study.seeds)):
                 training = None
@@ -129,7 +128,9 @@ class Plan:
                 Lesson(point.training, point.validation, seeds, steps, limit),
             )
             if isinstance(learner, BuiltIn):
-                require_alike([*point.training, *point.validation, *self._tests_at[point]])
+                require_alike(
+                    [*point.training, *point.validation, *self._tests_at[point]], learner.name
+                )
                 held = (data.Case("", "", instance, point, 0) for instance in point.validation)
                 self.validation_solves[key] = [self._add_reference("exact", each) for each in held]
         return key

@@ -1,0 +1,1 @@
+"""The `graph` learner's policies that come with the toolkit."""

@@ -1,0 +1,88 @@
+"""Train the shipped `graph` policies again: python -m vnoma_opt.weights FOLDER
+
+No training slot has more than 30 vehicles. Fewer subchannels and slower servers stand in for
+the crowding of a larger fleet.
+"""
+
+from argparse import ArgumentParser
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import vnoma_opt
+from vnoma_opt.cli.output import showing_progress
+
+_FIRST_SEED = 5_000_000
+"""Beyond those of studies' test, training and validation instances."""
+_SLOTS = 4
+_VALIDATION_INSTANCES = 25
+
+Draw = Callable[[np.random.Generator], dict[str, Any]]
+
+
+def _noma(rng: np.random.Generator) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    if rng.random() < 0.5:
+        settings |= {
+            "stations": rng.integers(1, 6),
+            "subchannels": (subchannels := rng.integers(1, 7)),
+            "bandwidth_hz": 1e7 * subchannels,
+            "max_per_subchannel": rng.choice([1, 2, 2, 2, 3]),
+            "cache_bits": rng.uniform(2e7, 16e7),
+        }
+    if rng.random() < 0.15:
+        settings |= {"cycles_per_bit": (30, 70), "vehicle_cpu_hz": (0.8e9, 1.2e9)}
+    return settings
+
+
+def _edge_cloud(rng: np.random.Generator) -> dict[str, Any]:
+    if rng.random() < 0.3:
+        return {}
+    slower = 2 ** rng.uniform(-0.7, 2)
+    return {
+        "rsus": rng.integers(2, 7),
+        "rsu_cpu_hz": 30e9 / slower,
+        "cloud_cpu_hz": 100e9 / slower * 2 ** rng.uniform(-1, 1),
+        "deadline_s": (max(slower, 1), 2 * max(slower, 1)),
+    }
+
+
+_RECIPES: dict[str, tuple[Draw, int, int]] = {
+    "noma": (_noma, 1200, 12_000),
+    "edge-cloud": (_edge_cloud, 600, 6000),
+}
+"""The generator's settings, the number of instances, and the steps."""
+
+
+def retrain(problem: str, folder: Path) -> None:
+    (draw, count, steps), rng = _RECIPES[problem], np.random.default_rng(0)
+    instances = [
+        vnoma_opt.generate(
+            problem, seed=_FIRST_SEED + n, slots=_SLOTS, vehicles=rng.integers(8, 31), **draw(rng)
+        )
+        for n in range(_VALIDATION_INSTANCES + count)
+    ]
+    with showing_progress() as progress:
+        policy = vnoma_opt.train(
+            "graph",
+            instances[_VALIDATION_INSTANCES:],
+            validation=instances[:_VALIDATION_INSTANCES],
+            steps=steps,
+            options={"validations": 4},
+            checkpoint=folder / f"{problem}.npz.checkpoint",
+            progress=progress,
+        )
+    policy.save(path := folder / f"{problem}.npz")
+    print(f"{path}: {steps:,} steps in {policy.seconds:.0f} s")
+
+
+if __name__ == "__main__":
+    parser = ArgumentParser(prog="python -m vnoma_opt.weights", description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--problem", choices=_RECIPES, help="default: both")
+    given = parser.parse_args()
+    given.folder.mkdir(parents=True, exist_ok=True)
+    for name in [given.problem] if given.problem else _RECIPES:
+        retrain(name, given.folder)

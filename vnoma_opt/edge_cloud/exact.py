@@ -50,6 +50,8 @@ def _search(proof: Proof, work: Workload, prices: Floats, budget: Budget) -> Non
         # A placement merged into a candidate is bounded by the model alone.
         least = (found.bounds if merge else checked).min(initial=np.inf)
         proof.raise_bound(min(found.floor, least))
+        if proof.decision is None:  # the model cannot see why, so only the tree can tell
+            return
         if merge and least < proof.cutoff:  # deadlines bind, so the model is short of the cost
             merge, widest = False, min(widest, _WIDEST_UNDER_DEADLINES)
         elif found.floor >= proof.cutoff:
@@ -71,13 +73,15 @@ def _price(proof: Proof, work: Workload, choice: Floats, budget: Budget) -> tupl
     """The continuous relaxation's prices and placement, by cooling each task's soft choice."""
     prices = easy_prices(work, choice)
     temperature = 0.1 * min(prices.sum() or np.inf, proof.cutoff) / len(work.rsu)
+    # Whole tasks cost about 1 / tasks² more than fractions, so finer prices would not help.
+    close_enough = max(np.clip(proof.gap, 1e-5, 1e-2) / 4, 1 / len(work.rsu) ** 2)
     for _ in range(12):
         prices, bounds = best_prices(work, prices, proof.cutoff, temperature, accuracy=1e-2)
         proof.raise_bound(bounds[0])
         value = purchase(work, prices).value
         choice, _ = soft_choice(value, temperature)
         loss = (choice * np.where(work.usable, value - value.min(axis=2, keepdims=True), 0)).sum()
-        if proof.closed or budget.spent or loss <= np.clip(proof.gap, 1e-5, 1e-2) / 4 * proof.bound:
+        if proof.closed or budget.spent or loss <= close_enough * proof.bound:
             break
         temperature /= 5
     return prices, choice

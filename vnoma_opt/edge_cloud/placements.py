@@ -28,7 +28,8 @@ def rounded(work: Workload, choice: Floats) -> Ints:
 
 def offer(proof: Proof, work: Workload, server: Ints) -> None:
     score = proof.offer(easy_shares(proof.slot, server, work))
-    if not score.feasible and (decision := best_shares(proof.slot, server)):
+    could_win = not score.feasible and not proof.cost <= score.cost < np.inf  # deadlines only add
+    if could_win and (decision := best_shares(proof.slot, server)):
         proof.offer(decision)
 
 

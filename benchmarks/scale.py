@@ -61,7 +61,7 @@ def draw(measured, path):
             axes.set(xlabel="Vehicles", ylabel=label)
         panels[1].set_ylim(10, 4000)
         panels[0].legend()
-        path.write_text(canvas.picture(panels[0], "", "").svg, encoding="utf-8")
+        path.write_text(canvas.svg_and_pdf(panels[0].figure)[0], encoding="utf-8")
 
 
 def main():

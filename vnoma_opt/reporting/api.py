@@ -43,7 +43,7 @@ def bench(
     plan = plan_of(study, solvers, seeds, time_limit)
     require_ours(Path(output))
     results = execute(plan, Path(output), jobs, scheduler, device, reuse, retry_failed, progress)
-    write_all(results, Path(output), draw, progress)
+    write_all(results, Path(output), draw, jobs, progress)
     return results
 
 
@@ -55,5 +55,5 @@ def report(folder: PathLike, *, progress: Progress = silent) -> "Results":
 
     with opened(Path(folder)) as store:
         results = collect(store)
-    write_all(results, Path(folder), True, progress)
+    write_all(results, Path(folder), True, None, progress)
     return results

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ class Table:
 class Picture:
     name: str
     caption: str
-    svg: str
-    pdf: bytes
+    figure: Any
+    """Matplotlib's."""
 
 
 @dataclass(frozen=True)

@@ -108,11 +108,17 @@ def picture(axes: Axes, name: str, caption: str, legend: Sequence[tuple[Any, str
         )
         for text, label in zip(box.get_texts(), labels, strict=True):
             text.set_text(label)
+    return Picture(name, caption, figure)
+
+
+def svg_and_pdf(figure: Figure) -> tuple[str, bytes]:
     svg, pdf = io.StringIO(), io.BytesIO()
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    figure.set_layout_engine("none")
-    figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return Picture(name, caption, _smaller(svg.getvalue()), pdf.getvalue())
+    with drawing():
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        figure.set_layout_engine("none")
+        unsigned = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        figure.savefig(svg, format="svg", metadata=unsigned)
+    return _smaller(svg.getvalue()), pdf.getvalue()
 
 
 def _smaller(svg: str) -> str:

@@ -6,7 +6,9 @@ from pathlib import Path
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.files import replacing
 from vnoma_opt.core.solver import Progress
+from vnoma_opt.reporting.rendering import rendering
 from vnoma_opt.reporting.spreadsheets import curves_csv, results_csv
+from vnoma_opt.run.solve import Effort
 from vnoma_opt.study.rows import Results
 from vnoma_opt.study.store import FILE_NAME, make_folder
 
@@ -25,13 +27,15 @@ def require_ours(folder: Path) -> None:
             )
 
 
-def write_all(results: Results, folder: Path, draw: bool, progress: Progress) -> None:
+def write_all(
+    results: Results, folder: Path, draw: bool, jobs: int | None, progress: Progress
+) -> None:
     files: dict[str, str | bytes] = {"results.csv": results_csv(results)}
     if curves := curves_csv(results):
         files["curves.csv"] = curves
     if draw:
         progress("drawing the report", 0, 1)
-        files |= _report(results)
+        files |= _report(results, Effort.checked(jobs=jobs).request().jobs)
     # What the last report had and this one lacks would pass for part of it.
     old_page = _old_page(folder)
     old = {*_LINKED_FILE.findall(old_page), *([_PAGE] if old_page else [])}
@@ -45,16 +49,21 @@ def write_all(results: Results, folder: Path, draw: bool, progress: Progress) ->
             )
 
 
-def _report(results: Results) -> dict[str, str | bytes]:
-    from vnoma_opt.reporting import page
+def _report(results: Results, jobs: int) -> dict[str, str | bytes]:
+    with rendering(jobs) as render:
+        from vnoma_opt.reporting import page
 
-    files: dict[str, str | bytes] = {}
-    sections = page.sections(results)
-    for section in sections:
-        files |= {f"tables/{each.name}.tex": page.latex(each) for each in section.tables}
-        files |= {f"figures/{each.name}.svg": each.svg for each in section.pictures}
-        files |= {f"figures/{each.name}.pdf": each.pdf for each in section.pictures}
-    return files | {_PAGE: page.html(results, sections)}
+        sections = page.sections(results)
+        pictures = [each for section in sections for each in section.pictures]
+        drawn = render([each.figure for each in pictures])
+    files: dict[str, str | bytes] = {
+        f"tables/{each.name}.tex": page.latex(each)
+        for section in sections
+        for each in section.tables
+    }
+    for each, (svg, pdf) in zip(pictures, drawn, strict=True):
+        files |= {f"figures/{each.name}.svg": svg, f"figures/{each.name}.pdf": pdf}
+    return files | {_PAGE: page.html(results, sections, files)}
 
 
 def _old_page(folder: Path) -> str:

@@ -1,6 +1,6 @@
 """The report's sections in order, and the page and LaTeX tables made of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from urllib.parse import quote
 
@@ -32,7 +32,7 @@ def sections(results: Results) -> list[Section]:
     return [*answers_first, failures(results), conditions(results)]
 
 
-def html(results: Results, content: list[Section]) -> str:
+def html(results: Results, content: list[Section], files: Mapping[str, str | bytes]) -> str:
     templates = Environment(
         loader=PackageLoader("vnoma_opt.reporting"),
         autoescape=True,
@@ -44,7 +44,9 @@ def html(results: Results, content: list[Section]) -> str:
         "printable": printable,
         "as_address": lambda svg: "data:image/svg+xml," + quote(svg, safe=" =:/;,()"),
     }
-    return templates.get_template("page.html").render(results=results, sections=content)
+    return templates.get_template("page.html").render(
+        results=results, sections=content, files=files
+    )
 
 
 def latex(table: Table) -> str:

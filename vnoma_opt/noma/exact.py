@@ -15,7 +15,6 @@ from vnoma_opt.core.lazy import Lazy
 from vnoma_opt.core.proof import Proof
 from vnoma_opt.noma.caches import CachedTasks
 from vnoma_opt.noma.columns import Branch, Columns
-from vnoma_opt.noma.cpu import with_cpu_by_need
 from vnoma_opt.noma.heuristics import ha
 from vnoma_opt.noma.instance import Slot
 from vnoma_opt.noma.master import Master, Relaxed
@@ -84,12 +83,10 @@ def _realise_patterns(proof: Proof, columns: Columns) -> list[Ints]:
 
 
 def _realise(proof: Proof, columns: Columns) -> list[Ints]:
-    decision = with_cpu_by_need(proof.slot, from_exact(proof.slot, columns))
-    score = proof.offer(decision)
-    if score.feasible:
+    decision = from_exact(proof.slot, columns)
+    if (score := offer_repaired(proof, decision)).feasible:
         return []
     # HiGHS's tolerance let a limit be passed by a hair.
-    offer_repaired(proof, decision)
     overloaded = np.unique(decision.executes_at[score.excess["C1"] > 0])
     clashes = [columns.cache == i for i in np.flatnonzero(score.excess["C10"])]
     clashes += [(columns.executor == j).any(axis=1) for j in overloaded]

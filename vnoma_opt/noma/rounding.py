@@ -6,6 +6,7 @@ import numpy as np
 
 from vnoma_opt.core.arrays import Floats, Ints
 from vnoma_opt.core.proof import Proof, well_above
+from vnoma_opt.core.score import Score
 from vnoma_opt.noma.columns import Columns
 from vnoma_opt.noma.cpu import with_cpu_by_need
 from vnoma_opt.noma.executors import balanced
@@ -27,20 +28,20 @@ def offer_rounded(proof: Proof, columns: Columns, values: Floats) -> None:
     worth = np.where(can_run_locally(slot), local_energy(slot), well_above(proof.most_cost))
     held = holders(slot, worth * [free & wanted, free], _CORE)
     for holder in held[np.argsort((held == NONE) @ worth, kind="stable")]:
-        if offer_repaired(proof, with_caches(uploading, holder)) or proof.closed:
+        if offer_repaired(proof, with_caches(uploading, holder)).feasible or proof.closed:
             return
 
 
-def offer_repaired(proof: Proof, decision: Decision) -> bool:
+def offer_repaired(proof: Proof, decision: Decision) -> Score:
     """Offer a decision as it is, else with other executors, else with some tasks run locally.
 
-    Says whether it was feasible as it is.
+    Returns its score as it is.
     """
     slot = proof.slot
     score = proof.offer(with_cpu_by_need(slot, decision))
     if not score.feasible and score.cost < proof.cost:
         proof.offer(repair(slot, with_cpu_by_need(slot, balanced(slot, decision))))
-    return bool(score.feasible)
+    return score
 
 
 def from_patterns(slot: Slot, columns: Columns) -> Decision:

@@ -99,7 +99,7 @@ def print_table(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path, help="where finished rows are kept")
-    parser.add_argument("--seed", type=int, default=9001, help="one that nothing was tuned on")
+    parser.add_argument("--seed", type=int, default=44_000, help="one that nothing was tuned on")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.child:

@@ -11,8 +11,9 @@ from vnoma_opt.run.catalogue import schema, solvers
 from vnoma_opt.run.instances import generate, import_roads, load, save
 from vnoma_opt.run.models import Model, export
 from vnoma_opt.run.result import Result
+from vnoma_opt.run.reward import reward
 from vnoma_opt.run.solve import check, solve
-from vnoma_opt.run.train import reward, train, train_seeds
+from vnoma_opt.run.train import train, train_seeds
 
 __version__ = "0.2.0"
 

@@ -35,6 +35,40 @@ def test_the_shipped_weights_are_near_the_optimum_and_far_from_untrained_ones(pr
     assert raw.objective > trained.objective
 
 
+def test_past_the_time_limit_slots_are_decided_without_search():
+    instance = small("noma", vehicles=20)
+    hurried, unsearched = (
+        vnoma_opt.solve(instance, "graph", reference=False, **given)
+        for given in ({"time_limit": 1e-9}, {"options": {"candidates": 1}})
+    )
+    assert hurried.objective == unsearched.objective
+
+
+@pytest.mark.parametrize("candidates", [1, 128])
+def test_nobody_uploads_where_staying_is_free(candidates):
+    free = small("noma", vehicles=20, energy_coeff=0)
+    assert vnoma_opt.solve(free, "graph", options={"candidates": candidates}).objective == 0
+
+
+def test_a_free_cloud_is_used():
+    free = small("edge-cloud", vehicles=20, cloud_power_w=0)
+    assert vnoma_opt.solve(free, "graph").gap < vnoma_opt.solve(free, "gora").gap / 2
+
+
+def test_a_training_option_is_never_silently_ignored(tmp_path):
+    (narrow,) = quickly("graph", small("noma"), steps=0)
+    with pytest.raises(InputError, match="trained with channels=4"):
+        vnoma_opt.solve(small("noma"), "graph", policy=narrow, options={"channels": 24})
+    with pytest.raises(InputError, match=r"unless its table has train_steps.*channels=24"):
+        vnoma_opt.bench(small("noma"), tmp_path, solvers={"graph": {"options": {"channels": 8}}})
+
+
+def test_an_optimal_policy_is_not_called_collapsed(tmp_path):
+    alone = small("noma", vehicles=1)
+    (row,) = vnoma_opt.bench(alone, tmp_path, solvers=["graph"], jobs=1, draw=False).rows
+    assert (row.status, row.flags) == ("optimal", "")
+
+
 def test_idle_vehicles_change_nothing():
     (slot,) = vnoma_opt.generate("noma", vehicles=60, seed=3).slots
     slot = replace(slot, data_bits=slot.data_bits * (np.arange(60) < 25))

@@ -23,7 +23,6 @@ def task():
         action_size=ACTED,
         steps=100,
         device="cpu",
-        replay_size=lambda asked: 100,
         warmup=lambda asked: asked,
         rngs=lambda: [np.random.default_rng(seed) for seed in (0, 1)],
     )

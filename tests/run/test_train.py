@@ -157,7 +157,7 @@ def test_bad_arguments_are_refused(solver, given, complaint):
         vnoma_opt.train_seeds(solver, small("noma"), **{"seeds": [0]} | given)
 
 
-@each_learner
+@pytest.mark.parametrize("solver", ["td3o", "ddpgo"])
 def test_it_goes_on_until_the_curve_first_levels_off_and_no_further_than_allowed(solver):
     instance = small("edge-cloud", vehicles=6)
     policies = quickly(solver, instance, {"validations": 4, "level_by_step": 90}, steps=8)
@@ -170,5 +170,5 @@ def test_it_goes_on_until_the_curve_first_levels_off_and_no_further_than_allowed
 
 def test_a_curve_that_cannot_be_judged_stops_at_the_last_step_allowed():
     hopeless = small("edge-cloud", deadline_s=1e-6)
-    (policy,) = quickly("q-learning", hopeless, {"level_by_step": 25}, steps=20)
+    (policy,) = quickly("td3o", hopeless, {"level_by_step": 25}, steps=20)
     assert [point.step for point in policy.curve] == [0, 10, 20, 25]

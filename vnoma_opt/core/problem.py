@@ -74,3 +74,7 @@ class Problem(Generic[SlotT, DecisionT]):
     """The paper's reward, under `reward_weights`."""
     reward_weights: type[Record]
     graph_view: GraphView
+
+    @property
+    def exact(self) -> Solver:
+        return next(solver for solver in self.solvers if solver.name == "exact")

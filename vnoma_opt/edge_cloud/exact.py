@@ -11,7 +11,7 @@ from vnoma_opt.edge_cloud.placements import check, offer, rounded
 from vnoma_opt.edge_cloud.prices import best_prices, easy_prices, purchase, soft_choice
 from vnoma_opt.edge_cloud.search import Search
 from vnoma_opt.edge_cloud.tree import branch_and_bound
-from vnoma_opt.edge_cloud.workload import Workload
+from vnoma_opt.edge_cloud.workload import Workload, hz_per_watt
 
 _FIRST_WIDTH = 64
 _WIDEST_UNDER_DEADLINES = 4096
@@ -63,8 +63,7 @@ def _search(proof: Proof, work: Workload, prices: Floats, budget: Budget) -> Non
 
 def _by_speed(slot: Slot, work: Workload) -> Floats:
     """Weights that spread each task over its usable servers, as their costs at scale suggest."""
-    power_w = slot.network.server_power_w
-    appeal = slot.server_cpu_hz / (power_w + 0.01 * power_w.max() + 1e-100)
+    appeal = hz_per_watt(slot)
     weights = work.usable * (appeal / (appeal.max() or 1.0) + 1e-9)
     return np.asarray(weights / weights.sum(axis=2, keepdims=True))
 

@@ -8,7 +8,7 @@ from vnoma_opt.edge_cloud.evaluate import evaluate
 from vnoma_opt.edge_cloud.instance import Decision, Slot
 from vnoma_opt.edge_cloud.placements import rounded
 from vnoma_opt.edge_cloud.shares import easy_shares
-from vnoma_opt.edge_cloud.workload import Workload
+from vnoma_opt.edge_cloud.workload import Workload, hz_per_watt
 
 _TINY = 1e-30
 _MOST_CELLS = 4_000_000
@@ -20,10 +20,7 @@ def graph(slot: Slot) -> Graph | None:
         return None
     work = Workload.of(slot)
     usable, run_s, spare_s = work.usable[0], work.run_s[0], work.spare_s[0]
-    weight, speed = (
-        np.sqrt(slot.cycles)[:, None],
-        per(slot.server_cpu_hz, work.server_power_w[0, 0] + _TINY),
-    )
+    weight, speed = np.sqrt(slot.cycles)[:, None], hz_per_watt(slot)
     fair_share = per(speed, speed.sum())
     usage = per(per(weight, weight.sum()) * (fair_share > 0), fair_share)
     unit_j = per(weight.sum() ** 2, speed.sum()) / slot.tasks + _TINY

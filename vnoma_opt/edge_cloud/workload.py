@@ -64,6 +64,12 @@ class Workload:
         return replace(self, **{name: getattr(self, name)[index] for name in names})
 
 
+def hz_per_watt(slot: Slot) -> Floats:
+    """At scale, loads follow this. A free server counts as a very cheap one, since wires cost."""
+    power_w = slot.network.server_power_w
+    return np.asarray(slot.server_cpu_hz / (np.maximum(power_w, 0.01 * power_w.max()) + 1e-100))
+
+
 def hopeless_tasks(slot: Slot) -> list[int]:
     return np.flatnonzero(~Workload.of(slot).usable[0].any(axis=1)).tolist()
 

@@ -24,8 +24,6 @@ class Task:
     env: VectorEnv[Any, Any, Any]
     seeds: Sequence[int]
     steps: int
-    extra_steps: int = 0
-    """How many more there may be. Schedules end at `steps`."""
     device: str = "cpu"
     typical_reward: float = 1.0
     table_features: Sequence[int] = ()
@@ -39,9 +37,6 @@ class Task:
     def action_size(self) -> int:
         space: Any = self.env.single_action_space
         return int(space.shape[0] if space.shape else space.n)
-
-    def replay_size(self, asked: int) -> int:
-        return min(asked, self.steps + self.extra_steps)
 
     def warmup(self, asked: int) -> int:
         """At most a quarter of the steps, so that a short training still trains."""

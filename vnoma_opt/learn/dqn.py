@@ -30,7 +30,7 @@ class Dqn:
         self.target = self.network.copy() if options.frozen_target else self.network
         self.optimiser = Optimiser(self.network, options.clip_norm)
         self.columns = [seen, seen, actions, 1, 1, 1]
-        capacity = task.replay_size(options.buffer_size) if options.replay else 1
+        capacity = min(options.buffer_size, task.steps) if options.replay else 1
         self.replay = Replay(self.rngs, capacity, sum(self.columns))
         self.warmup_steps = task.warmup(options.warmup_steps)
         self.batch_size = options.batch_size if options.replay else 1
@@ -53,8 +53,7 @@ class Dqn:
             np.array([actions, rewards, options.discount * ~ended]).T,
         )
         if step >= self.warmup_steps and step % options.update_interval == 0:
-            span = options.learning_rate - options.final_learning_rate
-            fall = span * min(step, self.task.steps) / self.task.steps
+            fall = (options.learning_rate - options.final_learning_rate) * step / self.task.steps
             self._update(options.learning_rate - fall)
         if step % options.target_interval == 0:
             self.target.parameters.copy_(self.network.parameters)

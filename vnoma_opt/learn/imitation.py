@@ -55,7 +55,7 @@ class Imitation:
                 parameters = self.adam.parameters[row].detach().requires_grad_()
                 loss = self._loss(self._named(parameters), batch.tolist())
                 self.adam.gradient[row] = torch.autograd.grad(loss, parameters)[0]
-        pace = min((step + 1) / _WARM_UP_STEPS, max(1 - step / self.steps, 0.01))
+        pace = min((step + 1) / _WARM_UP_STEPS, 1 - step / self.steps)
         self.adam.step(pace * self.options.learning_rate)
 
     def _loss(self, weights: dict[str, Tensor], batch: list[int]) -> Tensor:

@@ -23,8 +23,6 @@ class CourseOptions(RepairOptions, frozen=True):
     """Of every learner."""
 
     validations: Annotated[int, Meta(ge=1, le=10_000)] = 20
-    level_by_step: WholeOrZero = 0
-    """Go on past the steps asked for, up to this one, until the curve has levelled off."""
 
 
 class Td3Options(Record, frozen=True):
@@ -45,6 +43,11 @@ class Td3Options(Record, frozen=True):
     saturation_penalty: Share = 0.005
     clip_norm: Norm = 1.0
     warmup_steps: WholeOrZero = 1000
+    level_by_step: WholeOrZero = 0
+    """Go on past the steps asked for, up to this one, until the curve has levelled off.
+
+    The other learners lack it: their schedules end with the steps, which flattens any curve.
+    """
 
 
 class DdpgOptions(Td3Options, frozen=True):
@@ -89,3 +92,7 @@ class GraphOptions(Record, frozen=True):
     rounds: Annotated[int, Meta(ge=1, le=16)] = 4
     learning_rate: Rate = 3e-3
     batch_size: BatchSize = 16
+
+
+def most_steps(steps: int, options: object) -> int:
+    return steps and max(steps, getattr(options, "level_by_step", 0))

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -48,7 +49,7 @@ class Data(Record, frozen=True, kw_only=True):
     """One a slot."""
 
     @classmethod
-    def of(cls, instances: list[Instance[Any]]) -> "Data":
+    def of(cls, instances: Sequence[Instance[Any]]) -> "Data":
         marks = (_mark(slot) for each in instances for slot in each.slots)
         return cls(instances=tuple(each.name for each in instances), fingerprints=tuple(marks))
 

@@ -14,7 +14,7 @@ from vnoma_opt.core.arrays import Bools
 from vnoma_opt.core.process import Observations
 from vnoma_opt.learn.agent import Task, Transition
 from vnoma_opt.learn.networks import Networks, Optimiser, device_named, layer_sizes
-from vnoma_opt.learn.options import Td3Options
+from vnoma_opt.learn.options import Td3Options, most_steps
 from vnoma_opt.learn.replay import Replay
 from vnoma_opt.learn.rules import Weights
 
@@ -33,7 +33,8 @@ class Td3:
         self.actor_optimiser = Optimiser(self.actor, options.clip_norm)
         self.critic_optimiser = Optimiser(self.critics, options.clip_norm)
         self.columns = [seen + acted, seen, 1, 1]
-        self.replay = Replay(self.rngs, task.replay_size(options.buffer_size), sum(self.columns))
+        capacity = min(options.buffer_size, most_steps(task.steps, options))
+        self.replay = Replay(self.rngs, capacity, sum(self.columns))
         self.warmup_steps = task.warmup(options.warmup_steps)
         self.first_update = max(self.warmup_steps, options.batch_size)
 

@@ -11,7 +11,7 @@ import msgspec
 from vnoma_opt.core.arrays import Floats
 from vnoma_opt.learn import checkpoint
 from vnoma_opt.learn.levelling import is_level, late_change
-from vnoma_opt.learn.options import CourseOptions
+from vnoma_opt.learn.options import CourseOptions, most_steps
 from vnoma_opt.learn.policy import Point
 from vnoma_opt.learn.rules import Weights
 
@@ -40,7 +40,7 @@ class Training:
         self, pupil: Pupil, seeds: int, steps: int, options: CourseOptions, validate: Validate
     ) -> None:
         self.pupil, self.steps, self.options, self.validate = pupil, steps, options, validate
-        self.step, self.seconds = 0, 0.0
+        self.step, self.most_steps, self.seconds = 0, most_steps(steps, options), 0.0
         self.curves: list[list[Point]] = [[] for _ in range(seeds)]
         self.kept: list[Weights] = [{} for _ in range(seeds)]
 
@@ -49,11 +49,7 @@ class Training:
         if self.step < self.steps or not self.curves[0] or self.curves[0][-1].step < self.step:
             return False
         costs = [[point.validation_cost for point in curve] for curve in self.curves]
-        return not self.steps or self._at_most_steps or is_level(late_change(costs))
-
-    @property
-    def _at_most_steps(self) -> bool:
-        return self.step >= max(self.steps, self.options.level_by_step)
+        return self.step == self.most_steps or is_level(late_change(costs))
 
     def advance(self) -> None:
         """Score the untrained weights, or else take one step."""
@@ -62,7 +58,7 @@ class Training:
             self.pupil.advance(self.step)
             self.step += 1
         due = not self.step or self.step * validations % self.steps < validations
-        if due or self._at_most_steps:
+        if due or self.step == self.most_steps:
             self._add_points()
         self.seconds += time.perf_counter() - started
 

@@ -10,27 +10,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from vnoma_opt.core.arrays import Bools, Floats, Ints, rank_within, sum_by
+from vnoma_opt.core.proof import Proof
 from vnoma_opt.noma.caches import CachedTasks
 from vnoma_opt.noma.columns import MODES, Columns, Prices
 from vnoma_opt.noma.cpu import with_cpu_by_need
+from vnoma_opt.noma.evaluate import evaluate
 from vnoma_opt.noma.executors import balanced
 from vnoma_opt.noma.graph import CACHES, FIRST_SUBCHANNEL, VEHICLE, unit_joules
 from vnoma_opt.noma.groups import Groups
 from vnoma_opt.noma.instance import NONE, Decision, Slot
 from vnoma_opt.noma.knapsack import holders
-from vnoma_opt.noma.physics import can_run_locally, local_energy
-from vnoma_opt.noma.rounding import with_caches, with_uploads
+from vnoma_opt.noma.physics import most_cost
+from vnoma_opt.noma.rounding import offer_repaired, offloading_worth, with_caches, with_uploads
 
 # Tuned on slots of 12 to 60 vehicles. Worth is in a typical task's local energy.
 _WORTH_OF_ODDS, _LONGEST_ODDS = 0.02, 4.0
 _WORST_GROUP = 0.5
-_PAIRS_LISTED = 150
+_SPARE_GROUPS = 24
 _FEWER_PLANS_A_SENDER = 5.0
 _CORE = 12
+_CHECKED = 16
 
 _CLOSED = 1e30
 _NEVER = -1e4
-_MUST_LEAVE = 1e3
 _MOST_CELLS = 1_000_000
 
 
@@ -52,17 +54,26 @@ def decode(slot: Slot, of_tasks: Floats, candidates: int) -> Decision:
     log_probability[slot.data_bits > 0] = of_tasks
     width = min(candidates, _MOST_CELLS // slot.gain[..., 0].size + 1)
     columns, plans = _beam(slot, log_probability, width)
-    local_j = np.where(can_run_locally(slot), local_energy(slot), _MUST_LEAVE * unit_joules(slot))
-    worth = local_j * ~plans.sending[:, :NONE]
-    if candidates > 1:
-        held = np.stack([holders(slot, worth, _CORE, first) for first in (True, False)])
-    else:
-        held = _first_fit(slot, worth[0] > 0, log_probability[:, CACHES])[None, None]
+    worth = offloading_worth(slot) * ~plans.sending[:, :NONE]
+
+    def built(plan: int, holder: Ints) -> Decision:
+        return with_caches(with_uploads(slot, columns[plans.groups[plan]]), holder)
+
+    if candidates == 1:
+        alone = built(0, _first_fit(slot, worth[0] > 0, log_probability[:, CACHES]))
+        return with_cpu_by_need(slot, balanced(slot, alone))
+    held = np.stack([holders(slot, worth, _CORE, first) for first in (True, False)])
     cost = columns.cost[plans.groups].sum(axis=1) + (worth * (held == NONE)).sum(axis=2)
-    packing, plan = np.unravel_index(cost.argmin(), cost.shape)
-    groups = columns[plans.groups[plan]]
-    decision = with_caches(with_uploads(slot, groups), held[packing, plan])
-    return with_cpu_by_need(slot, balanced(slot, decision))
+    # Those costs ignore the CPUs, so the cheapest few are checked, and mended if need be.
+    best = Proof(slot, evaluate, most_cost(slot), gap=0.0)
+    best.offer(Decision.all_local(slot))
+    for packing, plan in zip(
+        *np.divmod(cost.argsort(axis=None)[:_CHECKED], len(worth)), strict=True
+    ):
+        if cost[packing, plan] >= best.cost * (1 - 1e-9):
+            break
+        offer_repaired(best, built(plan, held[packing, plan]))
+    return best.decision or Decision.all_local(slot)
 
 
 def _first_fit(slot: Slot, waiting: Bools, appeal: Floats) -> Ints:
@@ -78,12 +89,13 @@ def _beam(slot: Slot, log_probability: Floats, width: int) -> tuple[Columns, _Pl
     network, pricing = slot.network, Groups(CachedTasks(slot, pooled=True).rows)
     sends = np.logaddexp.reduce(log_probability[:, FIRST_SUBCHANNEL:], axis=1)
     odds = sends - np.logaddexp(log_probability[:, VEHICLE], log_probability[:, CACHES])
-    senders = int(np.exp(sends).sum() + 0.7)  # one too few costs far more than one too many
+    senders = int(np.exp(sends).sum() + 1.2)  # one too few costs far more than one too many
     contenders = np.sort(odds[odds > _NEVER / 2])[-senders - 1 :]
     odds -= contenders[0] if len(contenders) else 0
     # The odds already count the vehicle's best link, so only what a group adds to it is charged.
     alone_j = np.nan_to_num(pricing.lone_cost.min(axis=(1, 2)), posinf=0)
     worth = alone_j + _WORTH_OF_ODDS * unit_joules(slot) * odds.clip(-_LONGEST_ODDS, _LONGEST_ODDS)
+    worth[alone_j >= offloading_worth(slot)] = -np.inf
     plans = _Plans(
         np.zeros((1, 0), dtype=np.int64),
         np.zeros((1, network.vehicles + 1), dtype=bool),
@@ -91,7 +103,7 @@ def _beam(slot: Slot, log_probability: Floats, width: int) -> tuple[Columns, _Pl
         np.zeros(1),
     )
     listed: list[Columns] = []
-    count = _PAIRS_LISTED * min(max(pricing.largest - 1, 1), 3) ** 2
+    count = (width + _SPARE_GROUPS) * (4 if pricing.largest > 2 else 1)
     for k in range(network.subchannels):
         earned = np.where(plans.sending[:, :NONE].all(axis=0), -np.inf, worth)
         prices = Prices(

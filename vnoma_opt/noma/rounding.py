@@ -12,7 +12,7 @@ from vnoma_opt.noma.cpu import with_cpu_by_need
 from vnoma_opt.noma.executors import balanced
 from vnoma_opt.noma.instance import NONE, Decision, Slot
 from vnoma_opt.noma.knapsack import holders
-from vnoma_opt.noma.physics import can_run_locally, local_energy
+from vnoma_opt.noma.physics import can_run_locally, local_energy, most_cost
 from vnoma_opt.noma.repair import repair
 
 _CORE = 20
@@ -25,11 +25,16 @@ def offer_rounded(proof: Proof, columns: Columns, values: Floats) -> None:
     uploading = with_uploads(slot, columns[columns.subchannel != NONE])
     free = (uploading.executes_at == NONE) & (slot.data_bits > 0)
     wanted = np.isin(np.arange(len(free)), columns.vehicle[columns.cache != NONE])
-    worth = np.where(can_run_locally(slot), local_energy(slot), well_above(proof.most_cost))
+    worth = offloading_worth(slot)
     held = holders(slot, worth * [free & wanted, free], _CORE)
     for holder in held[np.argsort((held == NONE) @ worth, kind="stable")]:
         if offer_repaired(proof, with_caches(uploading, holder)).feasible or proof.closed:
             return
+
+
+def offloading_worth(slot: Slot) -> Floats:
+    """The joules that each task saves by leaving its vehicle; more than any cost if it must."""
+    return np.where(can_run_locally(slot), local_energy(slot), well_above(most_cost(slot)))
 
 
 def offer_repaired(proof: Proof, decision: Decision) -> Score:

@@ -25,9 +25,10 @@ from vnoma_opt.learn.kinds import LEARNERS, Learner
 from vnoma_opt.learn.options import MOST_SEEDS, WholeOrZero
 from vnoma_opt.learn.policy import Data, Policy
 from vnoma_opt.learn.training import Pupil, Training, best_of
-from vnoma_opt.run.learners import Sources, checked_options, load_all, require_alike, school_of
-from vnoma_opt.run.school import School
-from vnoma_opt.run.validation import Instances, Validation, held_out
+from vnoma_opt.run.instances import Sources, load_all
+from vnoma_opt.run.learners import checked_options, require_alike, school_of
+from vnoma_opt.run.school import Instances, School
+from vnoma_opt.run.validation import Validation, held_out
 
 CHECKPOINT_EVERY_S = 10.0
 _TRAINING_PER_SAVING = 50
@@ -68,8 +69,8 @@ class Course:
         steps = validate({"steps": steps}, _Length).steps
         given = load_all(instances)
         training, held = held_out(given) if validation is None else (given, load_all(validation))
-        require_alike(training + held, learner.name)
-        slots = [slot for instance in training + held for slot in instance.slots]
+        require_alike([*training, *held], learner.name)
+        slots = [slot for instance in [*training, *held] for slot in instance.slots]
         checked = checked_options(given[0].problem, learner.name, options)
         settled = school_of(given[0].problem, learner.name).settle(slots, checked)
         steps = learner.default_steps if steps is None else steps
@@ -115,9 +116,7 @@ class Course:
             while not training.finished:
                 training.advance()
                 if training.step % _PROGRESS_EVERY_STEPS == 0 or training.finished:
-                    total = (
-                        self.steps if training.step <= self.steps else self.options.level_by_step
-                    )
+                    total = self.steps if training.step <= self.steps else training.most_steps
                     progress(_standing(training, bound), training.step, total)
                 interrupted = budget.interrupt.is_set()
                 if path and (interrupted or time.monotonic() >= save_at):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,6 +26,7 @@ _REGISTERED: tuple[Problem[Any, Any], ...] = (NOMA, EDGE_CLOUD)
 PROBLEMS = {problem.name: problem for problem in _REGISTERED}
 
 InstanceLike = Instance[Any] | PathLike
+Sources = InstanceLike | Iterable[InstanceLike]
 
 
 def problem_named(name: object) -> Problem[Any, Any]:
@@ -42,6 +43,14 @@ def load(source: InstanceLike) -> Instance[Any]:
     with located(f"{source}: "):
         stem = Path(Path(source).name.removesuffix(".gz")).stem
         return from_document(read_json(_file_or_published(source)), stem)
+
+
+def load_all(sources: Sources) -> list[Instance[Any]]:
+    many = isinstance(sources, Iterable) and not isinstance(sources, str)
+    given: Any = sources if many else [sources]
+    if not (instances := list(map(load, given))):
+        raise InputError("expected at least one instance")
+    return instances
 
 
 def _file_or_published(source: PathLike) -> PathLike:

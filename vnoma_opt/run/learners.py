@@ -14,12 +14,10 @@ from vnoma_opt.core.solver import Answer, Request, Solver
 from vnoma_opt.learn.kinds import LEARNERS, Player
 from vnoma_opt.learn.options import CourseOptions
 from vnoma_opt.learn.policy import Policy, load_policy
-from vnoma_opt.run.copying import Copying
-from vnoma_opt.run.instances import PROBLEMS, InstanceLike, load
+from vnoma_opt.run.imitating import Imitating
+from vnoma_opt.run.instances import PROBLEMS
 from vnoma_opt.run.playing import Playing
 from vnoma_opt.run.school import School
-
-Sources = InstanceLike | Iterable[InstanceLike]
 
 CHOSEN_WHEN_SOLVING = ("repair", "candidates")
 _load_shipped = cache(load_policy)
@@ -34,7 +32,11 @@ def learners(problem: Problem[Any, Any]) -> tuple[Solver, ...]:
 
 def school_of(problem: str, solver: str) -> School:
     learner, chosen = LEARNERS[solver], PROBLEMS[problem]
-    return Playing(chosen, learner) if isinstance(learner, Player) else Copying(chosen)
+    return Playing(chosen, learner) if isinstance(learner, Player) else Imitating(chosen)
+
+
+def policy_for(problem: str, solver: str, given: Any) -> Policy | None:
+    return shipped_policy(problem, solver) if given is None else load_policy(given)
 
 
 def shipped_policy(problem: str, solver: str) -> Policy | None:
@@ -66,14 +68,6 @@ def checked_options(problem: str, solver: str, given: Mapping[str, Any]) -> Any:
     return validate(dict(given), options_of(problem, solver), f"{solver} option")
 
 
-def load_all(sources: Sources) -> list[Instance[Any]]:
-    many = isinstance(sources, Iterable) and not isinstance(sources, str)
-    given: Any = sources if many else [sources]
-    if not (instances := list(map(load, given))):
-        raise InputError("expected at least one instance")
-    return instances
-
-
 def require_alike(instances: Sequence[Instance[Any]], solver: str | None = None) -> None:
     """An environment serves one problem at one size, and so do most learners' policies."""
     first = _described(instances[0], solver)
@@ -93,17 +87,16 @@ def _size_words(problem: str, sizes: Mapping[str, int]) -> str:
 
 
 def _run(solver: str, instance: Instance[Any], request: Request) -> list[Answer]:
-    given = shipped_policy(instance.problem, solver) if request.policy is None else request.policy
-    if given is None:
+    given = request.policy
+    if not (policy := policy_for(instance.problem, solver, given)):
         raise InputError(
             f"{solver} needs a policy: make one with `vnoma-opt train {solver} "
             "INSTANCE -o POLICY`, and name it with --policy"
         )
-    policy = load_policy(given)
-    with located(f"{'policy' if isinstance(given, Policy | bytes) else given}: "):
+    with located(f"{'policy' if isinstance(given, Policy | bytes | None) else given}: "):
         options = _options_for(policy, solver, instance, request.options)
         decide = school_of(instance.problem, solver).decider([instance], options)
-        return list(map(Answer, decide(policy.weights, request.seed).decisions))
+        return list(map(Answer, decide(policy.weights, request.seed, request.budget).decisions))
 
 
 def _options_for(policy: Policy, solver: str, instance: Instance[Any], asked: Any) -> Any:
@@ -114,10 +107,16 @@ def _options_for(policy: Policy, solver: str, instance: Instance[Any], asked: An
     if trained_for != given:
         raise InputError(f"is a policy for {trained_for}, but the instance is {given}")
     options = checked_options(policy.problem, policy.solver, policy.options)
-    for field in structs.fields(asked):
-        value, own = getattr(asked, field.name), getattr(options, field.name)
-        if field.name in CHOSEN_WHEN_SOLVING:
-            options = structs.replace(options, **{field.name: value})
-        elif value not in (field.default, own):
-            raise InputError(f"was trained with {field.name}={own}, which `solve` cannot change")
-    return options
+    chosen = {name: getattr(asked, name) for name in CHOSEN_WHEN_SOLVING if hasattr(asked, name)}
+    return structs.replace(options, **chosen)
+
+
+def require_own_options(policy: Policy, asked: Any, given: Iterable[str]) -> None:
+    """Refuse those of the `given` options that only a new training could change."""
+    own = structs.asdict(checked_options(policy.problem, policy.solver, policy.options))
+    for name in sorted({key.strip().lower() for key in given} - set(CHOSEN_WHEN_SOLVING)):
+        if name in own and getattr(asked, name) != own[name]:
+            raise InputError(
+                f"options: the policy was trained with {name}={own[name]}, "
+                "which only a new training can change"
+            )

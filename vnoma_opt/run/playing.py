@@ -43,7 +43,6 @@ class Playing(School):
             env=BatchedEnv(process, len(seeds)),
             seeds=seeds,
             steps=steps,
-            extra_steps=max(options.level_by_step - steps, 0),
             device=device,
             typical_reward=process.typical_reward,
             table_features=process.table_features,
@@ -53,4 +52,4 @@ class Playing(School):
     def decider(self, instances: Instances, options: Any) -> Decide:
         process = self.process(instances, options)
         sizes = process.observation_size, process.action_size
-        return lambda weights, seed: play(process, self.learner.rule(weights, *sizes), seed)
+        return lambda weights, seed, _: play(process, self.learner.rule(weights, *sizes), seed)

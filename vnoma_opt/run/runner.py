@@ -9,7 +9,6 @@ from vnoma_opt.core.budget import stopping_on_interrupt
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.limits import DEFAULT_GAP
 from vnoma_opt.core.solver import Answer, Request, Solver
-from vnoma_opt.run.catalogue import solver_named
 from vnoma_opt.run.instances import PROBLEMS
 
 
@@ -44,4 +43,4 @@ def reference_answers(instance: Instance[Any], request: Request) -> Sequence[Ans
     """The exact solve against which other decisions are scored."""
     request = replace(request, gap=reference_gap(request.gap))
     with stopping_on_interrupt(request.budget):
-        return solver_named(instance.problem, "exact").run(instance, request)
+        return PROBLEMS[instance.problem].exact.run(instance, request)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.fields import Record
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.learn.play import Played
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
     from vnoma_opt.learn.training import Pupil
 
 Instances = Sequence[Instance[Any]]
-Decide = Callable[[Weights, int], Played]
-"""From weights and a seed. It refuses weights that do not fit."""
+Decide = Callable[[Weights, int, Budget], Played]
+"""From weights, a seed and the time for any search. It refuses weights that do not fit."""
 
 
 class School(ABC):

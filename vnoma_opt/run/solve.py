@@ -15,10 +15,10 @@ from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.limits import DEFAULT_GAP, DEFAULT_TIME_LIMIT_S
 from vnoma_opt.core.solver import Answer, Progress, Request, silent
 from vnoma_opt.learn.kinds import LEARNERS
-from vnoma_opt.learn.policy import Policy, load_policy
+from vnoma_opt.learn.policy import Policy
 from vnoma_opt.run.catalogue import names_a_file, solver_named
 from vnoma_opt.run.instances import InstanceLike, load
-from vnoma_opt.run.learners import shipped_policy
+from vnoma_opt.run.learners import policy_for, require_own_options
 from vnoma_opt.run.result import Result, score
 from vnoma_opt.run.runner import Run, reference_answers, run_solver
 from vnoma_opt.run.solutions import load_decisions, read_decisions
@@ -73,14 +73,16 @@ def solve(
         if policy is not None and chosen.name not in LEARNERS:
             raise InputError(f"policy: {chosen.name} does not learn; name the policy's own solver")
         checked = validate(options, chosen.options, f"{chosen.name} option")
+        if trained := policy_for(instance.problem, chosen.name, policy):
+            require_own_options(trained, checked, options)
         request = replace(effort.request(progress), options=checked, policy=policy, seed=seed)
         with stopping_on_interrupt(request.budget):
             name, run = chosen.name, run_solver(instance, chosen, request)
         reference = reference and name != "exact"
         if request.budget.interrupt.is_set():
             reference, note = False, "interrupted: this is the best so far"
-        elif (used := policy or shipped_policy(instance.problem, name)) is not None:
-            note = _caveats(load_policy(used), instance)
+        elif trained:
+            note = _caveats(trained, instance)
     if not isinstance(run, Run):
         blank = replace(
             score(instance, [Answer()] * len(instance.slots), gap), solver=name, seed=seed

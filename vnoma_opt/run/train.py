@@ -3,13 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from vnoma_opt.core.fields import validate
 from vnoma_opt.core.files import PathLike
 from vnoma_opt.core.solver import Progress, silent
 from vnoma_opt.learn.policy import Policy
-from vnoma_opt.run.instances import PROBLEMS, InstanceLike, load
-from vnoma_opt.run.learners import Sources
-from vnoma_opt.run.solutions import read_decisions
+from vnoma_opt.run.instances import Sources
 
 
 def train(
@@ -64,14 +61,3 @@ def train_seeds(
 
     course = Course.planned(solver, instances, validation, seeds, steps, options or {})
     return course.run(device, checkpoint, reference, progress)
-
-
-def reward(
-    instance: InstanceLike, decisions: Any, weights: Mapping[str, Any] | None = None
-) -> list[float]:
-    """The paper's reward of each slot's decision, in joules: minus its cost if it is feasible."""
-    instance = load(instance)
-    problem = PROBLEMS[instance.problem]
-    checked = validate(dict(weights or {}), problem.reward_weights, "weight")
-    pairs = zip(instance.slots, read_decisions(instance, decisions), strict=True)
-    return [float(problem.reward(slot, decision, checked)) for slot, decision in pairs]

@@ -1,11 +1,12 @@
 """The slots on which a training is watched and its best weights are picked."""
 
-from collections.abc import Sequence
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.solver import Progress
@@ -15,9 +16,8 @@ from vnoma_opt.learn.rules import Weights
 from vnoma_opt.run.instances import PROBLEMS
 from vnoma_opt.run.learners import school_of
 from vnoma_opt.run.runner import reference_answers
+from vnoma_opt.run.school import Instances
 from vnoma_opt.run.solve import Effort
-
-Instances = list[Instance[Any]]
 
 _HELD_OUT_ONE_IN = 5
 _MOST_HELD_OUT = 50
@@ -43,7 +43,7 @@ def held_out(instances: Instances) -> tuple[Instances, Instances]:
 
 
 class Validation:
-    def __init__(self, solver: str, instances: Sequence[Instance[Any]], options: Any) -> None:
+    def __init__(self, solver: str, instances: Instances, options: Any) -> None:
         self.repair = options.repair
         self.problem = PROBLEMS[instances[0].problem]
         self.slots = tuple(slot for instance in instances for slot in instance.slots)
@@ -60,7 +60,7 @@ class Validation:
 
     def __call__(self, weights: Weights, step: int, reward: float | None) -> Point:
         try:
-            played = self.decide(weights, 0)
+            played = self.decide(weights, 0, Budget.of(math.inf))
         except InputError:
             raise InputError(f"diverged by step {step:,}: lower the learning rate") from None
         return self.score(played, step, reward)

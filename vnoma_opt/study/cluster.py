@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from uuid import uuid4
 
 from vnoma_opt.core.errors import InputError
+from vnoma_opt.run.schedule import Job, Records, Scheduler
+from vnoma_opt.run.workers import Workers
 from vnoma_opt.study.machine import toolkit_version
-from vnoma_opt.study.schedule import Job, Records, Scheduler
-from vnoma_opt.study.workers import Workers
 
 _CONNECT_S = 10
 _LEAST_WINDOW = 32

@@ -7,10 +7,10 @@ from vnoma_opt.core.score import relative_gap, within
 from vnoma_opt.run.verdict import Outcome, finite, judge
 from vnoma_opt.study.records import (
     CaseInfo,
+    EntrantInfo,
     Manifest,
     PlannedRun,
     RunRecord,
-    SolverInfo,
     TrainingRecord,
     trained_key,
 )
@@ -73,7 +73,7 @@ def _record(
 
 def _row(
     run: PlannedRun,
-    solver: SolverInfo,
+    solver: EntrantInfo,
     reference: Reference,
     record: RunRecord,
     training: TrainingRecord | None,
@@ -95,7 +95,7 @@ def _row(
             and training.curves
             and training.curves[training.seeds.index(run.seed)].collapsed
         )
-        or (solver.learned and measures and measures.one_action),
+        or (solver.learned and measures and measures.one_action and verdict.status != "optimal"),
     }
     broken = measures and ", ".join(f"{name} × {n}" for name, n in measures.violations.items())
     message = record.message or (f"breaks {broken}" if broken else None)

@@ -13,12 +13,17 @@ from vnoma_opt.core.fields import plain, validate
 from vnoma_opt.learn.kinds import LEARNERS
 from vnoma_opt.learn.policy import Policy, load_policy
 from vnoma_opt.run.catalogue import names_a_file, solver_named
-from vnoma_opt.run.learners import CHOSEN_WHEN_SOLVING, school_of, shipped_policy
+from vnoma_opt.run.learners import (
+    CHOSEN_WHEN_SOLVING,
+    require_own_options,
+    school_of,
+    shipped_policy,
+)
 from vnoma_opt.run.snapshot import Snapshot
 from vnoma_opt.run.user_solver import UserSolver
 from vnoma_opt.study.data import Case
 from vnoma_opt.study.methods import BuiltIn, MadeElsewhere, Method, Own
-from vnoma_opt.study.records import SolverInfo
+from vnoma_opt.study.records import EntrantInfo
 from vnoma_opt.study.study_file import (
     SolverEntry,
     StudyFile,
@@ -33,7 +38,7 @@ _OWN_TRAIN_STEPS = 50_000
 
 @dataclass(frozen=True)
 class Entrant:
-    info: SolverInfo
+    info: EntrantInfo
     methods: Mapping[str, BuiltIn | Own | Path]
     """For each problem that it solves. A path is a folder of solution files."""
     policies: Mapping[str, Policy] = field(default_factory=dict)
@@ -55,7 +60,7 @@ def entrant(label: str, study: StudyFile, problems: Collection[str], folder: Pat
     use = label if entry.use is None else entry.use
     limit = entry.time_limit_s or study.time_limit_s
     policy = None if entry.policy is None else path_in(folder, entry.policy)
-    info = SolverInfo(label=label, use="", knows="the whole slot", time_limit_s=limit)
+    info = EntrantInfo(label=label, use="", knows="the whole slot", time_limit_s=limit)
     if entry.solutions is not None:
         _refuse(entry, "solutions", "use", "train", "options", "policy", "depends")
         methods = dict.fromkeys(problems, path_in(folder, entry.solutions))
@@ -76,7 +81,7 @@ def entrant(label: str, study: StudyFile, problems: Collection[str], folder: Pat
 
 
 def _own(
-    info: SolverInfo,
+    info: EntrantInfo,
     entry: SolverEntry,
     use: Any,
     problems: Collection[str],
@@ -104,7 +109,7 @@ def _own(
 
 
 def _built_in(
-    info: SolverInfo,
+    info: EntrantInfo,
     entry: SolverEntry,
     name: str,
     problems: Collection[str],
@@ -128,6 +133,8 @@ def _built_in(
         shipped = None if entry.train_steps else shipped_policy(problem, solver.name)
         if trained := policy or shipped:
             policies[problem] = trained
+            with located("" if policy else "comes trained, unless its table has train_steps; "):
+                require_own_options(trained, options, entry.options)
         weights = trained.to_bytes() if trained else None
         methods[problem] = BuiltIn(solver.name, options, info.time_limit_s, gap, weights)
     if not methods:

@@ -9,6 +9,7 @@ from pathlib import Path
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.files import PathLike
 from vnoma_opt.core.solver import Progress
+from vnoma_opt.run.schedule import Job, Scheduler, on_this_machine
 from vnoma_opt.run.solve import Effort
 from vnoma_opt.study.cluster import on_cluster
 from vnoma_opt.study.collect import collect
@@ -17,7 +18,6 @@ from vnoma_opt.study.plan import Plan
 from vnoma_opt.study.policy_files import write_policies
 from vnoma_opt.study.records import RunRecord, TrainingRecord, trained_key
 from vnoma_opt.study.rows import Results
-from vnoma_opt.study.schedule import Job, Scheduler, on_this_machine
 from vnoma_opt.study.store import MANIFEST, Store, opened
 
 

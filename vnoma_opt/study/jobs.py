@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from vnoma_opt.core.instance import Instance
+from vnoma_opt.run.schedule import Records
 from vnoma_opt.run.snapshot import digest
 from vnoma_opt.run.verdict import Outcome
 from vnoma_opt.run.worker import CallFailed
+from vnoma_opt.run.workers import TOOLKIT, Workers
 from vnoma_opt.study.learning import Lesson, Trained, train_built_in, train_own
 from vnoma_opt.study.machine import this_machine
 from vnoma_opt.study.measures import record_of
 from vnoma_opt.study.methods import BuiltIn, Method, Own
 from vnoma_opt.study.records import Failure, RunRecord, TrainingRecord
-from vnoma_opt.study.schedule import Records
-from vnoma_opt.study.workers import TOOLKIT, Workers
 
 _QUOTED_FOLDERS = re.compile(r"""(?<=["'])(?:[A-Za-z]:)?[/\\][^"'\n]*[/\\](?=[^"'\n]*["'])""")
 _FOLDERS = re.compile(r"(?<![\w./:)\]])(?:[A-Za-z]:)?(?:[/\\][\w.@+-]+)+[/\\](?=[\w.])")

@@ -20,8 +20,8 @@ from vnoma_opt.run.serve import start_clock
 from vnoma_opt.run.snapshot import Snapshot, digest
 from vnoma_opt.run.solutions import read_decisions
 from vnoma_opt.run.user_solver import UserSolver
+from vnoma_opt.run.workers import TOOLKIT, Workers
 from vnoma_opt.study.records import Failure
-from vnoma_opt.study.workers import TOOLKIT, Workers
 
 _WARM_UP_S = 0.2
 _warm: set[tuple[str, str]] = set()

@@ -86,7 +86,7 @@ class CaseInfo(Struct, frozen=True, kw_only=True):
     site_position_m: list[list[float]]
 
 
-class SolverInfo(Struct, frozen=True, kw_only=True):
+class EntrantInfo(Struct, frozen=True, kw_only=True):
     label: str
     use: str
     options: str = ""
@@ -121,7 +121,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     data: str
     curves: dict[str, list[str]]
     cases: list[CaseInfo]
-    solvers: list[SolverInfo]
+    solvers: list[EntrantInfo]
     runs: list[PlannedRun]
     validation_solves: dict[str, list[str]]
     """For each training, the exact solves of its validation instances."""

@@ -41,7 +41,8 @@ def _edge_cloud(rng: np.random.Generator) -> dict[str, Any]:
     if rng.random() < 0.3:
         return {}
     slower = 2 ** rng.uniform(-0.7, 2)
-    return {
+    powers = {"rsu_power_w": (2, 8), "cloud_power_w": 20 * 2 ** rng.uniform(-8, 1)}
+    return (powers if rng.random() < 0.3 else {}) | {
         "rsus": rng.integers(2, 7),
         "rsu_cpu_hz": 30e9 / slower,
         "cloud_cpu_hz": 100e9 / slower * 2 ** rng.uniform(-1, 1),
@@ -51,7 +52,7 @@ def _edge_cloud(rng: np.random.Generator) -> dict[str, Any]:
 
 _RECIPES: dict[str, tuple[Draw, int, int]] = {
     "noma": (_noma, 1200, 12_000),
-    "edge-cloud": (_edge_cloud, 600, 6000),
+    "edge-cloud": (_edge_cloud, 900, 9000),
 }
 """The generator's settings, the number of instances, and the steps."""
 

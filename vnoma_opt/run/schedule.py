@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Protocol
 
-from vnoma_opt.study.workers import Workers
+from vnoma_opt.run.workers import Workers
 
 Records = dict[str, Any]
 

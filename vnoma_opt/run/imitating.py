@@ -24,7 +24,7 @@ _TEACHER_GAP = 1e-3
 _TEACHER_LIMIT_S = 1.0
 
 
-class Copying(School):
+class Imitating(School):
     def __init__(self, problem: Problem[Any, Any]) -> None:
         self.problem, self.view = problem, problem.graph_view
         self.shipped = Path(__file__).parents[1] / "weights" / f"{problem.name}.npz"
@@ -44,17 +44,19 @@ class Copying(School):
         return Imitation(graphs, lambda n: self._taught(slots[n]), seeds, steps, options, device)
 
     def _taught(self, slot: Any) -> Ints | None:
-        exact = next(solver for solver in self.problem.solvers if solver.name == "exact")
         request = Request(Record(), 0, _TEACHER_GAP, Budget.of(_TEACHER_LIMIT_S))
-        (answer,) = exact.run(Instance(self.problem.name, (slot,)), request)
+        (answer,) = self.problem.exact.run(Instance(self.problem.name, (slot,)), request)
         return None if answer.decision is None else self.view.places(slot, answer.decision)
 
     def decider(self, instances: Instances, options: Any) -> Decide:
         slots = [slot for instance in instances for slot in instance.slots]
 
-        def decide(weights: Weights, seed: int) -> Played:
-            guesses = ((slot, self._guess(slot, weights, options)) for slot in slots)
-            return Played([self.view.decode(*each, options.candidates) for each in guesses])
+        def decide(weights: Weights, seed: int, budget: Budget) -> Played:
+            def decision(slot: Any) -> Any:
+                candidates = 1 if budget.spent else options.candidates
+                return self.view.decode(slot, self._guess(slot, weights, options), candidates)
+
+            return Played(list(map(decision, slots)))
 
         return decide
 

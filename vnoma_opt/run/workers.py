@@ -1,4 +1,4 @@
-"""The workers of one study on one machine."""
+"""A pool of warm workers on one machine."""
 
 import threading
 from collections.abc import Callable

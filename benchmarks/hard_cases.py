@@ -17,6 +17,7 @@ from pathlib import Path
 
 import vnoma_opt
 from vnoma_opt.core.limits import DEFAULT_GAP
+from vnoma_opt.reporting.text import number
 
 HERE = Path(__file__).parent
 REFERENCE = HERE.parent / "tests" / "reference" / "instances"
@@ -94,9 +95,10 @@ def print_tables(rows):
     for row in (row for row in rows if row["seed"] is None):
         done = {name: each["seconds"] for name, each in row["peers"].items() if proven(each)}
         best = f"{min(done, key=done.get)}, " if done else "none proves it in "
+        times = ("" if done else "over ") + number(ratio(row), 2)
         print(
             f"| `{row['family']}` | {row['exact']['seconds']:.2g} s "
-            f"| {best}{row['best_peer_s']:.3g} s | {'' if done else 'over '}{ratio(row):,.0f}x |"
+            f"| {best}{row['best_peer_s']:.3g} s | {times}x |"
         )
     print(
         "\n| ten draws of | proven | median | worst | a peer finished | none within 1 s | ratio |"

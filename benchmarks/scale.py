@@ -59,6 +59,8 @@ def draw(measured, path):
                 values = [measured[problem, size][column] for size in SIZES]
                 axes.loglog(SIZES, values, label=problem, **canvas.look(index))
             axes.set(xlabel="Vehicles", ylabel=label)
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_formatter("{x:,g}")
         panels[1].set_ylim(10, 4000)
         panels[0].legend()
         path.write_text(canvas.svg_and_pdf(panels[0].figure)[0], encoding="utf-8")

@@ -81,7 +81,7 @@ def test_dask_with_no_shared_files_and_a_worker_killed_midway(in_one_process, cl
     out = tmp_path / "out"
     plan = plan_of(mixed_study(folder), (), None, None)
     shutil.rmtree(folder)  # no worker can now read a solver's file
-    write_all(execute(plan, out, None, address, "cpu", (), False, interfere), out, False, silent)
+    write_all(execute(plan, out, None, address, "cpu", (), False, interfere), out, False, 1, silent)
     assert killed_at[0] > 0
     assert results_but_times(out) == in_one_process
     assert not psutil.Process(workers[1].pid).children()

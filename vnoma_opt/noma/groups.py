@@ -134,7 +134,9 @@ def _extensions(
     if counts.sum() <= most:
         return counts, floor
     growing = counts > 0
-    low, high = (reduced[growing] + keys.imag[following[growing]]).min(), floor
+    terms = np.stack([reduced[growing], keys.imag[following[growing]]])
+    # Safely under every sum, or rounding could let in any number of ties.
+    low, high = (terms - 1e-14 * np.abs(terms)).sum(axis=0).min(), floor
     for _ in range(60):
         middle = (low + high) / 2
         total = counts_under(middle).sum()

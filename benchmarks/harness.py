@@ -1,7 +1,7 @@
 """What `bench` itself costs.
 
     python benchmarks/harness.py overhead [--benchopt PATH]   a trivial run, beside benchopt's
-    python benchmarks/harness.py workers [--instances N]      one worker against two
+    python benchmarks/harness.py workers [--study FILE]       one worker against two
     python benchmarks/harness.py growth                       1,000 to 10,000 runs
 
 Every figure is of a whole command. Install benchopt in an environment of its own.
@@ -9,7 +9,6 @@ Every figure is of a whole command. Install benchopt in an environment of its ow
 
 import argparse
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -142,11 +141,7 @@ def overhead(folder: Path, benchopt: str | None) -> None:
         print(f"{name:38}{median(each):6.2f} ms a run ({min(each):.2f} to {max(each):.2f})")
 
 
-def workers(folder: Path, instances: int) -> None:
-    """On reports/quick.toml, with that many test instances at each sweep point."""
-    text = (ROOT / "reports" / "quick.toml").read_text().replace("..", ROOT.resolve().as_posix())
-    study = folder / "quick.toml"
-    study.write_text(re.sub(r"(?m)^count = .*", f"count = {instances}", text))
+def workers(folder: Path, study: Path) -> None:
     one, two = (bench(study, folder / "out", "--jobs", jobs).seconds for jobs in (1, 2))
     print(f"{study.name}: {one:.1f} s with one worker, {two:.1f} s with two: {one / two:.2f}x")
 
@@ -170,13 +165,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["overhead", "workers", "growth"])
     parser.add_argument("--benchopt", default=shutil.which("benchopt"), metavar="PATH")
-    parser.add_argument("--instances", type=int, default=20, metavar="N")
+    parser.add_argument("--study", type=Path, default=ROOT / "reports" / "edge-cloud-vehicles.toml")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         if given.what == "overhead":
             overhead(Path(name), given.benchopt)
         elif given.what == "workers":
-            workers(Path(name), given.instances)
+            workers(Path(name), given.study)
         else:
             growth(Path(name))
 

@@ -71,8 +71,9 @@ def test_noma_with_the_shortest_lists_equals_enumeration(instance, patterns):
         assert_proves(vnoma_opt.solve(instance), noma_optimum(instance.slots[0]))
 
 
-@given(instance=edge_cloud_instances(5))
+@given(instance=edge_cloud_instances(5).filter(lambda each: each.slots[0].tasks))
 def test_edge_cloud_with_the_narrowest_search_equals_enumeration(instance):
+    """An empty slot is closed by the first offer, which is switched off here."""
     with (
         patch("vnoma_opt.edge_cloud.exact._FIRST_WIDTH", 1),
         patch("vnoma_opt.edge_cloud.search._FINEST_GRID", 3),

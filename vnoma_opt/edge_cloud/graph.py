@@ -7,6 +7,7 @@ from vnoma_opt.core.graph import Graph
 from vnoma_opt.edge_cloud.evaluate import evaluate
 from vnoma_opt.edge_cloud.instance import Decision, Slot
 from vnoma_opt.edge_cloud.placements import rounded
+from vnoma_opt.edge_cloud.prices import soft_choice
 from vnoma_opt.edge_cloud.shares import easy_shares
 from vnoma_opt.edge_cloud.workload import Workload, hz_per_watt
 
@@ -56,7 +57,6 @@ def decode(slot: Slot, log_probability: Floats, candidates: int) -> Decision:
     candidates = min(candidates, _MOST_CELLS // log_probability.size + 1)
     shaken = np.random.default_rng(0).gumbel(size=(candidates, *log_probability.shape))
     scores = log_probability + shaken * np.linspace(0, 2, candidates)[:, None, None]
-    choice = np.exp(scores - scores.max(axis=2, keepdims=True))
-    servers = rounded(work, choice / choice.sum(axis=2, keepdims=True))
+    servers = rounded(work, soft_choice(-scores, 1.0)[0])
     score = evaluate(slot, easy_shares(slot, servers, work))
     return easy_shares(slot, servers[np.lexsort((score.cost, ~score.feasible))[0]], work)

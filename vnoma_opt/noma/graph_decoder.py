@@ -94,7 +94,8 @@ def _beam(slot: Slot, log_probability: Floats, width: int) -> tuple[Columns, _Pl
     odds -= contenders[0] if len(contenders) else 0
     # The odds already count the vehicle's best link, so only what a group adds to it is charged.
     alone_j = np.nan_to_num(pricing.lone_cost.min(axis=(1, 2)), posinf=0)
-    worth = alone_j + _WORTH_OF_ODDS * unit_joules(slot) * odds.clip(-_LONGEST_ODDS, _LONGEST_ODDS)
+    unit_j = unit_joules(slot)
+    worth = alone_j + _WORTH_OF_ODDS * unit_j * odds.clip(-_LONGEST_ODDS, _LONGEST_ODDS)
     worth[alone_j >= offloading_worth(slot)] = -np.inf
     plans = _Plans(
         np.zeros((1, 0), dtype=np.int64),
@@ -114,7 +115,7 @@ def _beam(slot: Slot, log_probability: Floats, width: int) -> tuple[Columns, _Pl
             cpu=np.zeros(1),
             value=0.0,
         )
-        listing = pricing.price(prices, _WORST_GROUP * unit_joules(slot), count)
+        listing = pricing.price(prices, _WORST_GROUP * unit_j, count)
         offered = Columns.join([listing.columns, Columns.of(np.full((1, 1), NONE))])
         due = senders * (k + 1) / network.subchannels
         plans = _extended(slot, plans, offered, np.append(listing.reduced, 0), due, width)

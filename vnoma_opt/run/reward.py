@@ -1,9 +1,10 @@
 """The papers' reward, for any decisions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vnoma_opt.core.fields import validate
+from vnoma_opt.core.problem import Problem
 from vnoma_opt.run.instances import PROBLEMS, InstanceLike, load
 from vnoma_opt.run.solutions import read_decisions
 
@@ -15,5 +16,12 @@ def reward(
     instance = load(instance)
     problem = PROBLEMS[instance.problem]
     checked = validate(dict(weights or {}), problem.reward_weights, "weight")
-    pairs = zip(instance.slots, read_decisions(instance, decisions), strict=True)
-    return [float(problem.reward(slot, decision, checked)) for slot, decision in pairs]
+    return slot_rewards(problem, instance.slots, read_decisions(instance, decisions), checked)
+
+
+def slot_rewards(
+    problem: Problem[Any, Any], slots: Sequence[Any], decisions: Sequence[Any], weights: Any = None
+) -> list[float]:
+    """Of decisions that are already checked, by default at the default weights."""
+    weights = problem.reward_weights() if weights is None else weights
+    return [float(problem.reward(*pair, weights)) for pair in zip(slots, decisions, strict=True)]

@@ -15,6 +15,7 @@ from vnoma_opt.learn.policy import Point
 from vnoma_opt.learn.rules import Weights
 from vnoma_opt.run.instances import PROBLEMS
 from vnoma_opt.run.learners import school_of
+from vnoma_opt.run.reward import slot_rewards
 from vnoma_opt.run.runner import reference_answers
 from vnoma_opt.run.school import Instances
 from vnoma_opt.run.solve import Effort
@@ -75,21 +76,15 @@ class Validation:
                     score = self.problem.evaluate(slot, self.problem.repair(slot, decision))
                 unrepaired += not score.feasible
             cost += float(score.cost)
-        count = len(self.slots)
+        count, earned = len(self.slots), played.reward
+        if earned is None:
+            earned = sum(slot_rewards(self.problem, self.slots, played.decisions))
         return Point(
             step=step,
             reward=reward,
-            validation_reward=(self._reward(played) if played.reward is None else played.reward)
-            / count,
+            validation_reward=earned / count,
             validation_cost=None if unrepaired else cost / count,
             violated_share=violated / count,
             unrepaired_share=unrepaired / count,
             collapsed=played.collapsed,
         )
-
-    def _reward(self, played: Played) -> float:
-        pairs, weights = (
-            zip(self.slots, played.decisions, strict=True),
-            self.problem.reward_weights(),
-        )
-        return sum(float(self.problem.reward(*pair, weights)) for pair in pairs)

@@ -12,6 +12,7 @@ from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.score import Score
 from vnoma_opt.run.instances import PROBLEMS
 from vnoma_opt.run.result import evaluate, infeasibility, outcomes, violations
+from vnoma_opt.run.reward import slot_rewards
 from vnoma_opt.run.runner import Run
 from vnoma_opt.study.machine import this_machine
 from vnoma_opt.study.records import Measures, RunRecord, Sketch
@@ -34,7 +35,7 @@ def record_of(instance: Instance[Any], run: Run) -> RunRecord:
 
 def _measure(instance: Instance[Any], run: Run, scores: Sequence[Score]) -> Measures:
     problem, slots = PROBLEMS[instance.problem], instance.slots
-    anatomy, weights = problem.anatomy, problem.reward_weights()
+    anatomy = problem.anatomy
     decisions = [answer.decision for answer in run.answers]
     raw = [run.before_repair.get(index, decision) for index, decision in enumerate(decisions)]
     places = list(map(anatomy.place, slots, decisions))
@@ -46,9 +47,7 @@ def _measure(instance: Instance[Any], run: Run, scores: Sequence[Score]) -> Meas
     return Measures(
         deadline_misses=broken[anatomy.deadline],
         mean_delay_s=float(delay_s.mean()) if len(delay_s) else 0.0,
-        reward=float(
-            np.mean([problem.reward(*each, weights) for each in zip(slots, raw, strict=True)])
-        ),
+        reward=float(np.mean(slot_rewards(problem, slots, raw))),
         violations=dict(broken),
         tasks_by_kind=sum_by(kind, 1.0, len(anatomy.kinds)).astype(int).tolist(),
         cost_by_kind=sum_by(kind, cost, len(anatomy.kinds)).tolist(),

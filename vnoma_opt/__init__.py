@@ -16,7 +16,7 @@ from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.score import Violation
 from vnoma_opt.learn.policy import Policy, load_policy
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Bound",

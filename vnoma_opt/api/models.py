@@ -15,6 +15,7 @@ from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.files import PathLike, replacing, require_writable
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.limits import DEFAULT_GAP, DEFAULT_TIME_LIMIT_S, TOLERANCE
+from vnoma_opt.core.score import Objective
 from vnoma_opt.core.solver import Answer
 
 _FORMS = {".lp": "linear", ".mps": "linear", ".nl": "minlp"}
@@ -140,7 +141,7 @@ def export(
         whole.add_component(f"slot{index}", part)
         costs.append(objective.expr)
     total = pyo.Objective(expr=pyo.quicksum(costs), sense=problem.objective.sign)
-    whole.add_component("joules" if problem.objective.noun == "cost" else "objective", total)
+    whole.add_component("joules" if problem.objective == Objective() else "objective", total)
     # Named columns of a .nl file would need two more files beside it.
     options = {"symbolic_solver_labels": suffix != ".nl"}
     # GLPK rejects an OBJSENSE section, and every reader minimises by default.

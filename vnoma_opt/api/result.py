@@ -31,7 +31,7 @@ class Result:
         seed: The solver's seed.
         status: `optimal`, `feasible`, `violated`, `infeasible`, `no_solution`, `crashed` or
             `timeout`.
-        objective: The cost of all slots in joules, or your own problem's objective.
+        objective: The cost of all slots in the problem's unit, or your own problem's objective.
         bound: No feasible decisions are better than this.
         bound_source: What proved the bound, for your own problem.
         gap: |objective - bound| / max(|objective|, |bound|).
@@ -39,6 +39,8 @@ class Result:
         best_known: The best feasible objective that this run or the reference solve saw.
         repaired_slots: In how many slots the solver's own decision was violated, before repair.
             None if your own solver did not ask for `Repair`, since it may have repaired by itself.
+        filled_in: The fields of the decisions, such as `cpu_hz`, in which values were left out
+            and the toolkit chose the best ones.
         message: Why there is no feasible decision, or a caveat.
         traceback: Where a solver was when it crashed or was killed.
         violations: Each limit that the decisions break.
@@ -58,6 +60,7 @@ class Result:
     seconds: float | None = None
     best_known: float | None
     repaired_slots: int | None = 0
+    filled_in: tuple[str, ...] = ()
     message: str | None = None
     traceback: str | None = field(default=None, repr=False)
     violations: tuple[Violation, ...] = field(repr=False)
@@ -101,6 +104,7 @@ class Result:
             "instance": self.instance.name,
             **{name: getattr(self, name) for name in (*figures, "repaired_slots", "message")},
             **{n: text for n in ("bound_source", "traceback") if (text := getattr(self, n))},
+            **({"filled_in": list(self.filled_in)} if self.filled_in else {}),
             "violations": [
                 asdict(each) | {"excess": finite(each.excess)} for each in self.violations
             ],
@@ -143,6 +147,7 @@ def score(
         instance=instance,
         **vars(as_stated(verdict, objective)),
         bound_source=bound_source([*answers, *(reference or ())]) if instance.code else None,
+        filled_in=tuple(dict.fromkeys(name for each in answers for name in each.filled_in)),
         message=message,
         violations=tuple(violations(instance, scores)),
         decisions=tuple(answer.decision for answer in answers),

@@ -16,6 +16,7 @@ from vnoma_opt.core.fields import validate
 from vnoma_opt.core.files import REPEATED, PathLike, read_json
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.problem import Problem
+from vnoma_opt.core.solver import Answer
 
 Checksum = Annotated[str, msgspec.Meta(pattern=r"^-?\d+\.\d+$")]
 """Text, so that no program that saves the solution again can round it."""
@@ -51,11 +52,15 @@ def solution_shape(entry: Any) -> Any:
     return msgspec.defstruct("Solution", fields, frozen=True)
 
 
-def load_decisions(
+def load_decisions(instance: Instance[Any], path: PathLike) -> list[Any]:
+    return [each.decision for each in load_answers(instance, path)]
+
+
+def load_answers(
     instance: Instance[Any], path: PathLike, *, any_instance: bool = False
-) -> list[Any]:
+) -> list[Answer]:
     with located(f"{path}: "):
-        return read_decisions(instance, read_solution(instance, path), any_instance=any_instance)
+        return read_answers(instance, read_solution(instance, path), any_instance=any_instance)
 
 
 def read_solution(instance: Instance[Any], path: PathLike) -> Any:
@@ -65,8 +70,15 @@ def read_solution(instance: Instance[Any], path: PathLike) -> Any:
 def read_decisions(
     instance: Instance[Any], solution: Any, *, any_instance: bool = False
 ) -> list[Any]:
+    return [each.decision for each in read_answers(instance, solution, any_instance=any_instance)]
+
+
+def read_answers(
+    instance: Instance[Any], solution: Any, *, any_instance: bool = False
+) -> list[Answer]:
     """From a solution document, or its `slots`: plain entries or the library's own decisions.
 
+    Values that a problem lets a decision leave out are filled in.
     A document that shows itself to be for another instance is refused, unless `any_instance`.
     """
     problem = problem_of(instance)
@@ -93,7 +105,7 @@ def read_decisions(
     file = f.validate(solution, solution_shape(problem.has_tasks and problem.decision_entry))
     entries = f.listed(file.slots)
     f.require_length("slots", entries, len(instance.slots), "one for each of the instance's")
-    decisions = []
+    answers = []
     for index, (slot, entry) in enumerate(zip(instance.slots, entries, strict=True)):
         if entry is None:
             raise InputError(f"slots[{index}]: holds no decision")
@@ -101,10 +113,13 @@ def read_decisions(
             if problem.has_tasks:
                 entry = f.listed(entry.tasks)
                 f.require_length("tasks", entry, problem.task_count(slot), "one a task")
-            decisions.append(problem.read_decision(slot, entry, int(file.index_base)))
+            read = problem.read_decision(slot, entry, int(file.index_base))
+            decision, filled_in = problem.fill_in(slot, read)
+        answers.append(Answer(decision, filled_in=filled_in))
+    decisions = [answer.decision for answer in answers]
     if not any_instance and (sign := _other_instance(instance, solution, decisions)):
         raise OtherInstance(sign)
-    return decisions
+    return answers
 
 
 def _other_instance(
@@ -125,9 +140,8 @@ def _other_instance(
         scores = map(problem_of(instance).evaluate, instance.slots, decisions)
         cost = sum(float(score.cost) for score in scores)
         if 0 <= objective < 1e300 and not math.isclose(objective, cost, rel_tol=1e-4):
-            return (
-                f"they cost {objective:.7g} J on {str(name)[:80]!r}, but {cost:.7g} J on this one"
-            )
+            there, here = map(problem_of(instance).objective.shown, (objective, cost))
+            return f"they cost {there} on {str(name)[:80]!r}, but {here} on this one"
     return None
 
 

@@ -15,7 +15,7 @@ from vnoma_opt.api.instances import InstanceLike, ProblemLike, load, problem_of
 from vnoma_opt.api.learners import policy_for
 from vnoma_opt.api.result import Result, infeasibility, score
 from vnoma_opt.api.runner import RELAXATION, Run, reference_answers
-from vnoma_opt.api.solutions import load_decisions, read_decisions
+from vnoma_opt.api.solutions import load_answers, read_answers
 from vnoma_opt.core.budget import Budget, stopping_on_interrupt
 from vnoma_opt.core.errors import InputError, located
 from vnoma_opt.core.fields import Count, Record, require_seed, validate
@@ -133,6 +133,7 @@ def check(
     solution: Any,
     *,
     problem: ProblemLike | None = None,
+    any_instance: bool = False,
     gap: float = DEFAULT_GAP,
     time_limit: float = DEFAULT_TIME_LIMIT_S,
     reference: bool = True,
@@ -145,6 +146,7 @@ def check(
         instance: An instance, the path of its file, or its name in the suite.
         solution: A solution file, its content, its `slots`, a list of decisions, or a `Result`.
         problem: As for `solve`.
+        any_instance: Whether to score decisions that were made for another instance.
         gap: The relative gap at which the decisions count as optimal.
         time_limit: Seconds for the reference solve.
         reference: Whether to solve the instance exactly, which gives the decisions their gap.
@@ -160,11 +162,10 @@ def check(
     effort = Effort.checked(gap=gap, time_limit=time_limit, jobs=jobs)
     instance = load(instance, problem)
     if isinstance(solution, str | os.PathLike):
-        decisions = load_decisions(instance, solution)
+        answers = load_answers(instance, solution, any_instance=any_instance)
     else:
         given = solution.to_document() if isinstance(solution, Result) else solution
-        decisions = read_decisions(instance, given)
-    answers = [Answer(decision) for decision in decisions]
+        answers = read_answers(instance, given, any_instance=any_instance)
     exact = _reference(instance, answers, effort.request(progress)) if reference else None
     return score(instance, answers, gap, exact)
 

@@ -6,7 +6,6 @@ from collections import defaultdict
 
 import vnoma_opt
 from vnoma_opt.api.instances import problem_of
-from vnoma_opt.api.solutions import load_decisions
 from vnoma_opt.cli import arguments
 from vnoma_opt.cli.output import print_json, print_table, showing_progress
 from vnoma_opt.cli.summary import show
@@ -83,12 +82,12 @@ def add_check(parser: ArgumentParser) -> None:
 
 
 def _check(given: Namespace) -> int:
-    instance = vnoma_opt.load(given.instance, given.problem)
-    decisions = load_decisions(instance, given.solution, any_instance=given.any_instance)
     with showing_progress() as progress:
         result = vnoma_opt.check(
-            instance,
-            decisions,
+            given.instance,
+            given.solution,
+            problem=given.problem,
+            any_instance=given.any_instance,
             gap=given.gap,
             time_limit=given.time_limit,
             reference=given.reference,

@@ -70,7 +70,10 @@ def _figures(result: Result, asked_gap: float) -> list[tuple[str, str]]:
         rows.append(
             ("repair", f"the raw decision was violated in {result.repaired_slots} of {slots}")
         )
-    baseline = problem_of(instance).baseline
+    if result.filled_in:
+        names = ", ".join(result.filled_in)
+        rows.append(("filled in", f"the best values of {names}, where the decisions gave none"))
+    baseline = problem.baseline
     if result.feasible and baseline and result.solver != baseline:
         rows.append(("saving", _saving(result, baseline)))
     return rows
@@ -100,7 +103,8 @@ def _saving(result: Result, solver: str) -> str:
     if not baseline.objective or result.objective is None:
         return f"none is possible, because {name} costs nothing"
     saved = 1 - result.objective / baseline.objective
-    return f"{saved:.1%} compared with {name} ({baseline.objective:.5g} J)"
+    cost = problem_of(result.instance).objective.shown(baseline.objective, 5)
+    return f"{saved:.1%} compared with {name} ({cost})"
 
 
 def _print_violations(result: Result) -> None:

@@ -1,7 +1,7 @@
 """Everything that the rest of the toolkit knows about a problem."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
@@ -13,6 +13,7 @@ from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.fields import Header, Record, entries
 from vnoma_opt.core.generation import Generate, GeneratorSettings
 from vnoma_opt.core.graph import GraphView
+from vnoma_opt.core.limit_spec import LimitSpec
 from vnoma_opt.core.process import Environment, Kind
 from vnoma_opt.core.score import Objective, Score
 from vnoma_opt.core.solver import Answer, Solver
@@ -54,6 +55,10 @@ class ReportSpec:
     """From a slot and a decision, each task's kind and the site that runs it."""
     positions: Callable[[Any], tuple[Floats, Floats]]
     """The positions of a slot's tasks and of the sites, in metres."""
+    kind_meanings: tuple[str, ...] = ()
+    """For each kind, the words that complete "A task of this kind ..."."""
+    constraints: Mapping[str, str] = field(default_factory=dict)
+    """For each name in `Score.excess`, the rule in words."""
 
 
 class _AnyKeys(Header, frozen=True, forbid_unknown_fields=False):
@@ -81,9 +86,16 @@ class Problem(Generic[SlotT, DecisionT]):
         **vars(decision)
     )
 
+    fill_in: Callable[[SlotT, DecisionT], tuple[DecisionT, tuple[str, ...]]] = (
+        lambda slot, decision: (decision, ())
+    )
+    """Completes a decision that was read, and names the fields in which it filled values in."""
+
     objective: Objective = _JOULES
 
     # Instances
+    slot_type: type[SlotT] | None = None
+    """By which a slot that is given without an instance is recognised."""
     instance_file: type[Header] = _AnyKeys
     read_slots: Callable[[Any], tuple[SlotT, ...]] = _DEFAULT
     """Builds the slots of a validated `instance_file`."""
@@ -107,6 +119,7 @@ class Problem(Generic[SlotT, DecisionT]):
     placement: Callable[[SlotT, DecisionT], dict[str, list[int]]] = lambda slot, decision: {}
     """The tasks that run at each place, for the table that `solve` prints."""
     report_spec: ReportSpec = _DEFAULT
+    limit_spec: LimitSpec | None = None
 
     # Solving
     solvers: tuple[Solver, ...] = ()

@@ -64,7 +64,7 @@ class Objective(Struct, frozen=True):
 
     @property
     def noun(self) -> str:
-        return "cost" if (self.sign, self.unit) == (1, "J") else "objective"
+        return "cost" if self.sign > 0 and self.unit in ("J", "") else "objective"
 
     def shown(self, objective: float, digits: int = 7) -> str:
         return f"{objective:.{digits}g} {self.unit}".strip()

@@ -39,6 +39,8 @@ class Answer:
     bound: float | None = None
     source: str | None = None
     """Of the bound, for a user's problem."""
+    filled_in: tuple[str, ...] = ()
+    """The fields of the decision in which the toolkit chose values that were left out."""
 
 
 class RepairOptions(Record, frozen=True):

@@ -73,4 +73,17 @@ REPORT_SPEC = ReportSpec(
     baseline_does_nothing=True,
     place=place,
     positions=lambda slot: (slot.position_m, slot.network.station_position_m),
+    kind_meanings=(
+        "runs in its own vehicle",
+        "runs at a station from cached data, with no upload",
+        "is sent over a subchannel and runs at a station",
+    ),
+    constraints={
+        "C1": "a task ends by its deadline",
+        "subchannel": "a task has a subchannel exactly if it uploads",
+        "C4": "a station takes at most one upload for each subchannel",
+        "C10": "what a station caches fits its cache",
+        "C11": "a subchannel has at most max_per_subchannel users",
+        "C12": "a station gives out at most its CPU",
+    },
 )

@@ -15,6 +15,7 @@ from vnoma_opt.core.solver import heuristic
 from vnoma_opt.noma import decision_file, generator, heuristics, instance_file, physics
 from vnoma_opt.noma.decision_file import REPORT_SPEC
 from vnoma_opt.noma.evaluate import evaluate
+from vnoma_opt.noma.limits import LIMIT_SPEC
 from vnoma_opt.noma.repair import repair
 from vnoma_opt.noma.rl.reward import ContinuousOptions, DiscreteOptions, RewardWeights, reward
 from vnoma_opt.noma.types import Decision, Slot, check_slots, task_gains
@@ -91,6 +92,7 @@ def decode(slot: Slot, log_probability: Floats, candidates: int) -> Decision:
 
 PROBLEM = Problem(
     name="noma",
+    slot_type=Slot,
     instance_file=instance_file.NomaInstance,
     read_slots=instance_file.read_slots,
     write_slots=instance_file.write_slots,
@@ -108,6 +110,7 @@ PROBLEM = Problem(
     repair=repair,
     placement=decision_file.placement,
     report_spec=REPORT_SPEC,
+    limit_spec=LIMIT_SPEC,
     solvers=(
         *provers(start_proof, improve, model),
         heuristic("cle", "every task runs locally", heuristics.cle),

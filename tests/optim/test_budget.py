@@ -16,7 +16,7 @@ from vnoma_opt.edge_cloud.exact.stages import improve as improve_edge_cloud
 from vnoma_opt.noma import problem as noma
 from vnoma_opt.noma.exact.enumeration_kernels import Tasks, pack
 from vnoma_opt.noma.exact.stages import improve as improve_noma
-from vnoma_opt.optim.compiled import is_ready, run_search
+from vnoma_opt.optim.compiled import run_search
 from vnoma_opt.optim.highs import Program, SparseColumns
 
 LARGE = {
@@ -51,7 +51,6 @@ def test_ctrl_c_stops_a_compiled_search_midway():
     tasks = Tasks(0 * bits, 0 * bits, bits, np.ones(2), np.full(2, bits.sum() / 2), 1)
     steps = np.array([2**62])
     arguments = tasks, 0, 2**62 - 1, np.zeros((62, 2)), np.zeros(62, np.int64), steps
-    assert is_ready(pack, arguments, Budget.of(math.inf))
     once_started = Mock(is_set=lambda: steps[0] < 2**62)
     assert run_search(pack, arguments, steps, Budget(math.inf, once_started)) is None
 

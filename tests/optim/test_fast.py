@@ -2,8 +2,6 @@ import pytest
 
 import vnoma_opt
 from tests.optim.clocks import jumping, use_clock, work_done
-from vnoma_opt.core.budget import UNLIMITED
-from vnoma_opt.optim.compiled import is_ready
 
 STOPPED_BY_WORK = {
     "large caches": ("noma", {"cache_bits": 1.6e8}),
@@ -36,13 +34,6 @@ def test_the_answer_is_the_same_whatever_the_clock_does(case, monkeypatch):
         seen.append((result.slots, result.slot_bounds, work_done() - before))
     assert result.gap > 1e-8  # so the work ran out before a proof
     assert seen[0] == seen[1] == seen[2]
-
-
-def test_a_counted_budget_waits_for_the_compiler(monkeypatch):
-    import numba
-
-    use_clock(monkeypatch, jumping(100.0))
-    assert is_ready(numba.njit(lambda x: x + 1), (1,), UNLIMITED.at_most_work(1).share(1))
 
 
 @pytest.mark.parametrize("limit", [{"slot_time_limit_s": 50}, {"time_limit": 100}])

@@ -3,12 +3,13 @@
 import math
 import signal
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from types import FrameType
 from typing import Protocol
+
+from vnoma_opt.core.clock import clock
 
 WORK_PER_SECOND = 1_000_000
 """Each step of a search counts about its microseconds on one core, estimated from its size."""
@@ -42,11 +43,11 @@ class Budget:
 
     @classmethod
     def of(cls, seconds: float) -> "Budget":
-        return cls(time.monotonic() + seconds, time_limit_s=seconds)
+        return cls(clock() + seconds, time_limit_s=seconds)
 
     @property
     def seconds_left(self) -> float:
-        return 0.0 if self.interrupt.is_set() else max(self.ends_at - time.monotonic(), 0.0)
+        return 0.0 if self.interrupt.is_set() else max(self.ends_at - clock(), 0.0)
 
     @property
     def work_left(self) -> float:
@@ -63,7 +64,7 @@ class Budget:
         return self.at_most_work(self.work_left * fraction)
 
     def at_most(self, seconds: float) -> "Budget":
-        return replace(self, ends_at=min(self.ends_at, time.monotonic() + seconds))
+        return replace(self, ends_at=min(self.ends_at, clock() + seconds))
 
     def at_most_work(self, work: float) -> "Budget":
         work = min(self.work_left, work)  # whole numbers add up exactly, whatever was done before

@@ -1,41 +1,167 @@
-"""Numba for search loops, without letting a compilation or a long call overrun a time limit."""
+"""Numba for search loops: loaded when needed, announced, and outside time limits and timings."""
 
+import hashlib
+import inspect
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, cached_property, partial, update_wrapper
+from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
-import numba
+import numpy as np
 
 from vnoma_opt.core.arrays import Ints
 from vnoma_opt.core.budget import Budget
+from vnoma_opt.core.clock import announce_compiling, clock, clock_stopped
 
 _POLL_S = 0.02
 _STEPS_WORTH_A_THREAD = 2_000_000
+_one_at_a_time = threading.RLock()
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class _Interpreting(threading.local):
+    seconds_left = 0.7
+    """For all small jobs together. Loading compiled code from disk takes about as long."""
+    allowed = False
+    inside_a_call = False
+
+
+_interpreting = _Interpreting()
+
+
 def compiled(function: Function) -> Function:
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True)(function))
-    except RuntimeError:  # no folder is writable, so each process compiles for itself
-        return cast(Function, numba.njit(nogil=True)(function))
+    """Compile a function with Numba when it is first called. Division by zero is as in NumPy."""
+    return cast(Function, _Compiled(function))
 
 
-def is_ready(function: Any, arguments: tuple[Any, ...], budget: Budget) -> bool:
-    """Compile for these arguments, or load from disk, unless the budget ends first.
+@contextmanager
+def small_job(is_small: bool = True) -> Iterator[None]:
+    """Let compiled functions run as plain Python, until that has taken as long as loading them.
 
-    A compilation that is not waited for still finishes, so that the next run finds it on disk.
-    Waiting counts as no work, so a search that counts its work is the same on a first run.
+    A call that has begun is not cut short, so each must be short even at a hundredth of the speed.
     """
-    if not function.signatures:
-        signature = tuple(map(numba.typeof, arguments))
-        compiling = threading.Thread(target=function.compile, args=(signature,))
-        compiling.start()
-        while compiling.is_alive() and not budget.spent:
-            compiling.join(_POLL_S)
-    return bool(function.signatures)
+    before, _interpreting.allowed = _interpreting.allowed, is_small
+    try:
+        yield
+    finally:
+        _interpreting.allowed = before
+
+
+def always_compile() -> None:
+    """From now on, compile small jobs too: many will follow, or their timings matter."""
+    _interpreting.seconds_left = 0.0
+
+
+class _Compiled:
+    def __init__(self, function: Any) -> None:
+        self.py_func = function
+        update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        state = _interpreting
+        if state.inside_a_call:
+            return self.py_func(*arguments, **named)
+        if not (state.allowed and state.seconds_left > 0) or "_entry" in vars(self):
+            return self._entry(*arguments, **named)
+        state.inside_a_call, started = True, clock()
+        try:
+            with np.errstate(all="ignore"):
+                return self.py_func(*arguments, **named)
+        finally:
+            state.inside_a_call = False
+            state.seconds_left -= clock() - started
+
+    @cached_property
+    def _entry(self) -> Any:
+        return _dispatcher(self.py_func, from_python=True)
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        """What other compiled functions call. Having no way in from Python, it compiles sooner."""
+        return _dispatcher(self.py_func, from_python=False)._numba_type_
+
+    def __reduce__(self) -> str:
+        return str(self.py_func.__qualname__)
+
+
+_dispatchers: list[Any] = []
+"""Numba's types refer to them only weakly."""
+
+
+def _dispatcher(function: Any, from_python: bool) -> Any:
+    with clock_stopped():
+        import numba
+
+        # Numba names its files after the function, and checks only the function's own source.
+        copy = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
+        stem = f"{function.__name__}.{'entry' if from_python else 'inner'}"
+        copy.__qualname__ = f"{stem}.{_source_digest(function.__module__)}"
+        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        jit = partial(numba.njit, no_cpython_wrapper=not from_python, **options)
+        try:
+            dispatcher = jit(cache=True)(copy)
+        except RuntimeError:  # no folder is writable, so each process compiles for itself
+            dispatcher = jit()(copy)
+    if dispatcher is not copy:  # it is with NUMBA_DISABLE_JIT
+        dispatcher.compile = partial(_compile, dispatcher, dispatcher.compile)
+        _dispatchers.append(dispatcher)
+    return dispatcher
+
+
+def _compile(dispatcher: Any, load_or_compile: Callable[[Any], Any], signature: Any) -> Any:
+    """If it is not on disk, one process compiles it while the others wait and then load it."""
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            announce_compiling()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with clock_stopped(), _one_at_a_time, ExitStack() as stack:
+        stack.enter_context(event.install_listener("numba:compile", Announcer()))
+        if folder := dispatcher.stats.cache_path:
+            function = dispatcher.py_func
+            name = f"{Path(function.__code__.co_filename).stem}.{function.__qualname__}"
+            if not any(Path(folder).glob(f"{name}-*.nbc")):
+                announce_compiling()
+                stack.enter_context(_folder_lock(folder))
+                for file in Path(folder).glob(f"{name.rpartition('.')[0]}.*.nb[ci]"):
+                    if not file.name.startswith(name):  # it was made from other source
+                        with suppress(OSError):
+                            file.unlink()
+        return load_or_compile(signature)
+
+
+@cache
+def _folder_lock(folder: str) -> Any:
+    from filelock import FileLock
+
+    return FileLock(Path(folder, "compiling.lock"))
+
+
+@cache
+def _source_digest(module_name: str) -> str:
+    """Of a module's source and constants, and those of all that it imports from its package."""
+    digest, names = hashlib.sha256(), [module_name]
+    package = module_name.partition(".")[0] + "."
+    for name in names:
+        module = sys.modules[name]
+        digest.update(Path(inspect.getfile(module)).read_bytes())
+        for key, value in list(vars(module).items()):
+            if key.isupper() and isinstance(value, int | float | np.ndarray):  # it has no `home`
+                digest.update(np.asarray(value, float).tobytes())
+            home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
+            if str(home).startswith(package) and home not in names:
+                names.append(home)
+    return digest.hexdigest()[:12]
 
 
 def run_search(search: Any, arguments: tuple[Any, ...], steps: Ints, budget: Budget) -> int | None:
@@ -43,7 +169,7 @@ def run_search(search: Any, arguments: tuple[Any, ...], steps: Ints, budget: Bud
 
     A long one runs in another thread, so that this one can watch the clock and see Ctrl-C.
     """
-    if budget.spent or not is_ready(search, arguments, budget):
+    if budget.spent:
         return None
     if steps[0] <= _STEPS_WORTH_A_THREAD:
         return int(search(*arguments))

@@ -1,10 +1,12 @@
 """Working on several slots' proofs at once, in worker processes."""
 
 import math
+import time
 from collections.abc import Iterator
 from functools import partial
 
 from vnoma_opt.core.budget import Budget
+from vnoma_opt.core.clock import clock
 from vnoma_opt.core.errors import ToolkitFault
 from vnoma_opt.optim.proof import Improve, Proof
 from vnoma_opt.parallel.pool import TOOLKIT, Pool, on_this_machine
@@ -19,8 +21,9 @@ def improve_in_workers(
 
     def job(done: int, key: int, pool: Pool) -> tuple[int, Proof, bool]:
         share = 1 / math.ceil((len(proofs) - done) / jobs)
+        ends_at = budget.ends_at - clock() + time.monotonic()  # which all processes share
         try:
-            return key, *pool.call(TOOLKIT, _work, improve, proofs[key], budget.ends_at, share)
+            return key, *pool.call(TOOLKIT, _work, improve, proofs[key], ends_at, share)
         except CallFailed as failure:
             raise ToolkitFault(f"the worker process on slot {key}: {failure.message}") from None
 
@@ -35,7 +38,7 @@ def improve_in_workers(
 
 def _work(improve: Improve, proof: Proof, ends_at: float, share: float) -> tuple[Proof, bool]:
     start_clock(math.inf)
-    budget = Budget(ends_at, stop_requested).share(share)
+    budget = Budget(ends_at - time.monotonic() + clock(), stop_requested).share(share)
     if not budget.spent:
         improve(proof, budget)
     return proof, budget.spent

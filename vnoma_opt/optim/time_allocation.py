@@ -1,11 +1,12 @@
 """Proving every slot of an instance within one time limit, on as many cores as pay off."""
 
 import math
-import time
 from collections.abc import Iterator
 
 from vnoma_opt.core.budget import UNLIMITED
+from vnoma_opt.core.clock import clock
 from vnoma_opt.core.solver import Answer, Request
+from vnoma_opt.optim.compiled import always_compile
 from vnoma_opt.optim.proof import Improve, Proof
 
 _WORTH_STARTING_WORKERS_S = 1.5
@@ -14,12 +15,15 @@ _QUICK_DECISIONS_GRACE_S = 0.2
 _ANY_DECISION_GRACE_S = 2.0
 _EVALUATING_A_SLOT_S = 2e-4
 _ROUNDS = 3
+_SLOTS_WORTH_COMPILING = 10
 
 
 def prove_all(
     proofs: list[Proof], improve: Improve, request: Request, decisions_first: bool = True
 ) -> list[Answer]:
     """Close the proofs. With `decisions_first`, all slots get a decision before any a proof."""
+    if len(proofs) > _SLOTS_WORTH_COMPILING:
+        always_compile()
     if decisions_first:
         for proof in proofs:
             proof.gap = 1.0  # any feasible decision is within this of the bound 0
@@ -70,11 +74,11 @@ def _round(
     proofs: list[Proof], waiting: list[int], improve: Improve, request: Request
 ) -> Iterator[tuple[int, bool]]:
     """Work here until the slots turn out slow enough to be worth other processes."""
-    budget, started, done = request.budget, time.monotonic(), 0
+    budget, started, done = request.budget, clock(), 0
     while done < len(waiting) and not budget.spent:
         left, proof = len(waiting) - done, proofs[waiting[done]]
         may_hand_over = request.jobs > 1 and left > 1
-        expected_s = (time.monotonic() - started) / max(done, 1) * left
+        expected_s = (clock() - started) / max(done, 1) * left
         if may_hand_over and done >= _SLOTS_TO_JUDGE_BY and expected_s > _WORTH_STARTING_WORKERS_S:
             break
         share = budget.share(1 / left)

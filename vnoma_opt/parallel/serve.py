@@ -14,6 +14,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
+from vnoma_opt.core.clock import Event, clock, report_to
 from vnoma_opt.core.errors import InputError, ToolkitFault
 
 NEW_CALL = b"\0"
@@ -27,19 +28,21 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _PACKAGE = Path(__file__).parents[1]
 _replying = threading.RLock()
 _replies: BinaryIO
+_ends_at: float | None = None
 
 
 def serve() -> None:
-    global _replies
+    global _replies, _ends_at
     # The pipes move out of reach: a solver's prints go to standard error, and its input is empty.
     requests, _replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     faulthandler.enable(all_threads=False)
+    report_to(_follow_clock)
     calls: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, calls), daemon=True).start()
     while True:
-        call = calls.get()
+        call, _ends_at = calls.get(), None
         os.write(2, NEW_CALL)
         try:
             function, arguments = pickle.loads(call)
@@ -59,9 +62,20 @@ def tell(kind: str, value: object) -> None:
 
 def start_clock(seconds: float) -> None:
     """From now on the call has this long. Then it prints where it is, and the parent kills it."""
+    global _ends_at
     seconds = min(seconds, 1e8)
+    _ends_at = clock() + seconds
     tell("deadline", time.monotonic() + seconds)
     faulthandler.dump_traceback_later(seconds, file=2)
+
+
+def _follow_clock(event: Event) -> None:
+    """Compiling does not count against the call's time."""
+    tell(event, None)
+    if event == "clock stopped":
+        faulthandler.cancel_dump_traceback_later()
+    elif event == "clock restarted" and _ends_at is not None:
+        faulthandler.dump_traceback_later(max(_ends_at - clock(), 1e-3), file=2)
 
 
 def _listen(requests: BinaryIO, calls: SimpleQueue[bytes]) -> None:

@@ -1,5 +1,6 @@
 """A process that runs calls for its parent, and that can be killed with all that it started."""
 
+import math
 import os
 import pickle
 import re
@@ -9,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from multiprocessing.spawn import get_executable
 from queue import Empty, SimpleQueue
@@ -17,6 +18,7 @@ from typing import IO, Any, Literal, TypeVar
 
 import cloudpickle
 
+from vnoma_opt.core.clock import announce_compiling, clock_stopped
 from vnoma_opt.core.errors import InputError, ToolkitFault
 from vnoma_opt.parallel.serve import NEW_CALL, STOP, kill_family
 
@@ -100,19 +102,28 @@ class Worker:
         `listen` gets the messages that the function sends with `tell`.
         """
         self._send(cloudpickle.dumps((function, arguments), protocol=5))
-        deadline = time.monotonic() + START_UP_S
-        while True:
-            kind, value = self._next_reply(deadline)
-            if kind == "returned":
-                return value  # type: ignore[no-any-return]
-            if kind == "deadline":
-                deadline = value
-            elif kind not in _FAILURES:
-                listen(kind, value)
-            else:
-                if kind not in ("raised", "refused"):
-                    self.close()
-                raise self._failure(kind, value)
+        deadline, left_s = time.monotonic() + START_UP_S, 0.0
+        with ExitStack() as stopped:
+            while True:
+                kind, value = self._next_reply(deadline)
+                if kind == "returned":
+                    return value  # type: ignore[no-any-return]
+                if kind == "deadline":
+                    deadline = value
+                elif kind == "compiling":
+                    announce_compiling()
+                elif kind == "clock stopped":
+                    stopped.enter_context(clock_stopped())
+                    deadline, left_s = math.inf, deadline - time.monotonic()
+                elif kind == "clock restarted":
+                    stopped.close()
+                    deadline = time.monotonic() + left_s
+                elif kind not in _FAILURES:
+                    listen(kind, value)
+                else:
+                    if kind not in ("raised", "refused"):
+                        self.close()
+                    raise self._failure(kind, value)
 
     def request_stop(self) -> None:
         """Ask the call to end early with what it has."""

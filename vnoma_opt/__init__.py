@@ -3,6 +3,9 @@
 from vnoma_opt import edge_cloud, noma
 from vnoma_opt.api.bench import bench, report
 from vnoma_opt.api.catalogue import schema, solvers
+from vnoma_opt.api.change import change
+from vnoma_opt.api.explain import explain
+from vnoma_opt.api.explanation import Conflict, Explanation, LimitsAt, LimitUse
 from vnoma_opt.api.instances import generate, import_roads, load, save
 from vnoma_opt.api.models import Model, export
 from vnoma_opt.api.online import Online
@@ -20,8 +23,12 @@ __version__ = "0.4.0"
 
 __all__ = [
     "Bound",
+    "Conflict",
+    "Explanation",
     "InputError",
     "Instance",
+    "LimitUse",
+    "LimitsAt",
     "Model",
     "Online",
     "Policy",
@@ -31,9 +38,11 @@ __all__ = [
     "Violation",
     "bench",
     "bound",
+    "change",
     "check",
     "compare",
     "edge_cloud",
+    "explain",
     "export",
     "generate",
     "import_roads",

@@ -27,6 +27,9 @@ class SolverInfo:
 
 
 def solver_named(problem: Problem[Any, Any], name: str) -> Solver:
+    for solver in problem.solvers:  # the learners take longer to list
+        if solver.name == name:
+            return solver
     known = solvers_of(problem)
     if name.lower() not in known:
         raise InputError(unknown(f"{problem.name} solver", name, known))
@@ -57,7 +60,7 @@ def schema(problem: str, kind: Literal["instance", "solution"]) -> dict[str, Any
     """Give the JSON Schema of a file, made from the types that read it.
 
     Args:
-        problem: `"noma"` or `"edge-cloud"`.
+        problem: `"noma"`, `"edge-cloud"` or `"mec"`.
         kind: `"instance"` or `"solution"`.
 
     Returns:

@@ -7,7 +7,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from vnoma_opt.api.catalogue import solver_named
@@ -17,6 +16,7 @@ from vnoma_opt.api.result import evaluate
 from vnoma_opt.api.runner import RELAXATION, Run
 from vnoma_opt.api.snapshot import Snapshot, digest
 from vnoma_opt.core.budget import Budget, stopping_on_interrupt
+from vnoma_opt.core.clock import clock
 from vnoma_opt.core.errors import InputError, located
 from vnoma_opt.core.fields import validate
 from vnoma_opt.core.files import PathLike
@@ -24,6 +24,7 @@ from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.problem import Problem
 from vnoma_opt.core.solver import Progress, Request, silent
 from vnoma_opt.learn.learners import LEARNERS
+from vnoma_opt.optim.compiled import always_compile
 
 if TYPE_CHECKING:  # the modules for workers load only when one is needed
     from vnoma_opt.api.dependencies import Used
@@ -110,12 +111,13 @@ class SolverConfig:
         """Run a built-in solver in this process."""
         is_bound = self.name == RELAXATION.name
         solver = RELAXATION if is_bound else solver_named(problem_of(instance), self.name)
-        budget, started = Budget.of(self.time_limit), perf_counter()
+        budget = Budget.of(self.time_limit)
         request = Request(self.options, seed, self.gap, budget, jobs, self.policy, progress)
         with stopping_on_interrupt(budget):
-            run = Run(solver.run(instance, request), perf_counter() - started)
+            started = clock()
+            run = Run(solver.run(instance, request), clock() - started)
         run = run.repaired(instance) if self.repair else run  # Ctrl-C aborts this
-        return replace(run, interrupted=budget.interrupt.is_set())
+        return replace(run, interrupted=True) if budget.interrupt.is_set() else run
 
     def run_in_worker(
         self, pool: "Pool", instance: Instance[Any], seed: int, used: "Used | None" = None
@@ -142,6 +144,7 @@ class SolverConfig:
         from vnoma_opt.api.user_solver import run_user_solver
         from vnoma_opt.parallel.serve import start_clock
 
+        always_compile()  # so that a study never times uncompiled code
         run = (
             run_user_solver(code, self, instance, seed)
             if code

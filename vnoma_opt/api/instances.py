@@ -3,10 +3,11 @@
 import operator
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 from weakref import WeakSet
 
 import msgspec
@@ -27,7 +28,14 @@ if TYPE_CHECKING:
 _REGISTERED: tuple[Problem[Any, Any], ...] = (NOMA, EDGE_CLOUD)
 PROBLEMS = {problem.name: problem for problem in _REGISTERED}
 
-InstanceLike = Instance[Any] | PathLike
+
+class _Slot(Protocol):
+    """Any built-in problem's `Slot`."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+
+InstanceLike = Instance[Any] | PathLike | Mapping[str, Any] | _Slot | Sequence[_Slot]
 ProblemLike = PathLike | Problem[Any, Any]
 """A name, or a user's `.py` file."""
 Sources = InstanceLike | Iterable[InstanceLike]
@@ -82,7 +90,8 @@ def load(source: InstanceLike, problem: ProblemLike | None = None) -> Instance[A
 
     Args:
         source: A `.json` or `.json.gz` file, the name of an instance of the suite (if there is no
-            file of that name), or an `Instance`.
+            file of that name), an `Instance`, a dictionary with a file's keys, one slot, or a list
+            of slots.
         problem: The `.py` file of your own problem. An instance file never causes one to be run,
             so it must be named here. A variant also takes its base problem's instances.
 
@@ -97,17 +106,61 @@ def load(source: InstanceLike, problem: ProblemLike | None = None) -> Instance[A
         if source.code and not chosen and (code := source.code.current()) is not source.code:
             chosen = code.problem
         return source if source in _VALID and not chosen else _validated(source, chosen)
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(f"expected an instance or the name of its file, got {shown(source)}")
-    with located(f"{source}: "):
-        stem = Path(Path(source).name.removesuffix(".gz")).stem
-        document = read_json(file := _file_or_published(source))
-        chosen = _problem_in(document, chosen)
-        if not chosen.has_tasks:  # whose names are the user's own
-            document = read_json(file, keep_case=True)
-        instance = from_document(document, stem, chosen)
+    if isinstance(source, str | os.PathLike):
+        instance = _from_file(source, chosen)
+    elif isinstance(source, Mapping) and ("slots" in source or not chosen):
+        instance = _from_mapping(source, chosen)
+    else:
+        instance = _from_slots(source if isinstance(source, list | tuple) else [source], chosen)
     _VALID.add(instance)
     return instance
+
+
+def _from_file(path: PathLike, problem: Problem[Any, Any] | None) -> Instance[Any]:
+    with located(f"{path}: "):
+        stem = Path(Path(path).name.removesuffix(".gz")).stem
+        document = read_json(file := _file_or_published(path))
+        problem = _problem_in(document, problem)
+        if not problem.has_tasks:  # whose names are the user's own
+            document = read_json(file, keep_case=True)
+        return from_document(document, stem, problem)
+
+
+def _from_mapping(given: Mapping[str, Any], problem: Problem[Any, Any] | None) -> Instance[Any]:
+    if not given.keys() & {"problem", "slots"}:
+        raise InputError(
+            "a dictionary needs an instance file's keys, such as `problem` and `slots`; if it is "
+            "one slot, name its problem with `problem=`"
+        )
+    defaults = {"format": FORMAT} | ({"problem": problem.family} if problem else {})
+    return from_document(defaults | dict(given), problem=problem)
+
+
+def _from_slots(slots: Sequence[Any], problem: Problem[Any, Any] | None) -> Instance[Any]:
+    first = slots[0] if slots else slots
+    if problem and isinstance(first, Mapping):
+        return _from_mapping({"slots": list(slots)}, problem)
+    if not (owner := _problem_of_slot(first)):
+        raise InputError(
+            "expected an instance, the name of its file, a dictionary with the file's keys, or "
+            f"slots, got {shown(first)}"
+        )
+    if problem:
+        with located("problem: "):
+            _require_fit(owner.name, problem)
+    problem = problem or owner
+    return Instance(problem.name, problem.check_slots(slots), code=problem.code)
+
+
+def _problem_of_slot(slot: object) -> Problem[Any, Any] | None:
+    return next((each for each in _REGISTERED if type(slot) is each.slot_type), None)
+
+
+def is_one_instance(given: object) -> bool:
+    """As opposed to a collection of instances. A list of slots is one instance."""
+    if isinstance(given, list | tuple):
+        return bool(given and _problem_of_slot(given[0]))
+    return isinstance(given, str | Mapping) or not isinstance(given, Iterable)
 
 
 def _validated(instance: Instance[Any], problem: Problem[Any, Any] | None) -> Instance[Any]:
@@ -143,8 +196,7 @@ def _require_fit(stated: object, problem: Problem[Any, Any]) -> None:
 
 def load_all(sources: Sources, problem: ProblemLike | None = None) -> list[Instance[Any]]:
     """One or more instances. A name with `*`, `?` or `[` stands for the files that match it."""
-    many = isinstance(sources, Iterable) and not isinstance(sources, str)
-    given: Any = sources if many else [sources]
+    given: Any = [sources] if is_one_instance(sources) else sources
     problem = None if problem is None else problem_named(problem)
     instances = [
         load(each, problem)
@@ -154,6 +206,12 @@ def load_all(sources: Sources, problem: ProblemLike | None = None) -> list[Insta
     if not instances:
         raise InputError("expected at least one instance")
     return instances
+
+
+def only_slot(instance: Instance[Any], slot: int) -> Instance[Any]:
+    if not (isinstance(slot, Integral) and 0 <= slot < len(instance.slots)):
+        raise InputError(f"slot: {shown(slot)} is no slot (0 to {len(instance.slots) - 1})")
+    return replace(instance, slots=(instance.slots[slot],))
 
 
 def _file_or_published(source: PathLike) -> PathLike:
@@ -191,11 +249,11 @@ def from_document(
     return Instance(problem.name, slots, name, present(file.description), problem.code)
 
 
-def to_document(instance: Instance[Any]) -> Any:
+def to_document(instance: InstanceLike) -> Any:
     return msgspec.json.decode(b"".join(_json_pieces(load(instance))))
 
 
-def save(instance: Instance[Any], path: PathLike) -> None:
+def save(instance: InstanceLike, path: PathLike) -> None:
     """Write an instance file, whole or not at all.
 
     Args:
@@ -242,11 +300,12 @@ def generate(
     """Draw an instance from a seed.
 
     Args:
-        problem: `"noma"`, `"edge-cloud"`, or your own problem's `.py` file or entry point.
+        problem: `"noma"`, `"edge-cloud"`, `"mec"`, or your own problem's `.py` file or entry point.
         seed: The same seed and settings give the same instance.
         trace: A file of vehicle positions, as for `import_roads`.
         sites: A table of base stations, as for `import_roads`.
-        **settings: The generator's, such as `vehicles` and `slots`. A pair is a uniform range.
+        **settings: The generator's, such as `vehicles` and `slots`. A pair is a uniform range, and
+            text may carry a unit, as in `cache_bits="10MB"`.
 
     Returns:
         The instance.

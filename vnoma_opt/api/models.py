@@ -1,19 +1,18 @@
 """The general Pyomo models, for users to constrain or to take to another solver."""
 
-import time
 from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from vnoma_opt.api.instances import InstanceLike, ProblemLike, load, problem_of
+from vnoma_opt.api.instances import InstanceLike, ProblemLike, load, only_slot, problem_of
 from vnoma_opt.api.result import Result, score
 from vnoma_opt.api.solve import Effort
 from vnoma_opt.core.budget import stopping_on_interrupt
+from vnoma_opt.core.clock import clock
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.files import PathLike, replacing, require_writable
-from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.limits import DEFAULT_GAP, DEFAULT_TIME_LIMIT_S, TOLERANCE
 from vnoma_opt.core.score import Objective
 from vnoma_opt.core.solver import Answer
@@ -41,7 +40,7 @@ class Model:
     def __init__(self, instance: InstanceLike, slot: int = 0) -> None:
         from vnoma_opt.optim.user_edits import Original
 
-        self.instance = _only_slot(load(instance), slot)
+        self.instance = only_slot(load(instance), slot)
         self._problem = problem_of(self.instance)
         if self._problem.code:
             raise InputError(
@@ -69,7 +68,7 @@ class Model:
         """
         with _SOLVING.setdefault(self, Lock()):
             budget = Effort.checked(gap=gap, time_limit=time_limit).request().budget
-            started = time.perf_counter()
+            started = clock()
             unchanged = self._original.unchanged_parts(self.pyomo)
             proof = self._problem.start_proof(self.instance.slots[0], gap)
             with stopping_on_interrupt(budget):
@@ -83,7 +82,7 @@ class Model:
             if proof.decision is None:
                 raise InputError(message)
             result = replace(result, message=message)
-        return replace(result, solver="highs", seconds=time.perf_counter() - started)
+        return replace(result, solver="highs", seconds=clock() - started)
 
 
 _SOLVING: "WeakKeyDictionary[Model, Lock]" = WeakKeyDictionary()
@@ -121,7 +120,7 @@ def export(
         )
     require_writable(path)
     if slot is not None:
-        instance = _only_slot(instance, slot)
+        instance = only_slot(instance, slot)
     if not any(map(problem.task_count, instance.slots)):
         raise InputError(f"{path}: there is no task, so there is no model to write")
     whole, costs = pyo.ConcreteModel(problem.name), []
@@ -150,9 +149,3 @@ def export(
     markers = {"int_marker": True} if suffix == ".mps" else {}
     with replacing(path) as draft:
         whole.write(str(draft), io_options=options, **markers)
-
-
-def _only_slot(instance: Instance[Any], slot: int) -> Instance[Any]:
-    if not 0 <= slot < len(instance.slots):
-        raise InputError(f"slot: {slot} is no slot (0 to {len(instance.slots) - 1})")
-    return replace(instance, slots=(instance.slots[slot],))

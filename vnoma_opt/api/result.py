@@ -3,20 +3,25 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from vnoma_opt.api.decision_map import draw_map
 from vnoma_opt.api.digests import checksums
-from vnoma_opt.api.instances import problem_of
+from vnoma_opt.api.instances import only_slot, problem_of
 from vnoma_opt.api.verdict import Outcome, Status, Verdict, finite, judge
-from vnoma_opt.core.errors import ProblemError
+from vnoma_opt.core.errors import InputError, ProblemError, unknown
 from vnoma_opt.core.fields import FORMAT
 from vnoma_opt.core.files import PathLike, write_json
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.score import Objective, Score, Violation, relative_gap
 from vnoma_opt.core.solver import Answer
 from vnoma_opt.optim.tolerances import CONTRADICTION
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +96,62 @@ class Result:
         )
         return [{"tasks": each} if isinstance(each, list) else each for each in written]
 
+    def to_pandas(self, by: Literal["task", "slot", "violation"] | None = None) -> "DataFrame":
+        """Make a table of the result.
+
+        Args:
+            by: What a row stands for. The default is `"task"`, or `"slot"` for your own problem.
+
+        Returns:
+            A pandas DataFrame. A task has its `slot`, `task`, `kind`, `cost`, `seconds` and the
+            fields of its decision. A slot has `feasible`, `objective`, `bound` and `gap`. A
+            violation has the fields of a `Violation`.
+
+        Raises:
+            InputError: The result has no such rows.
+        """
+        from vnoma_opt.api import frames
+
+        tables = {"task": frames.by_task} if problem_of(self.instance).has_tasks else {}
+        tables |= {"slot": frames.by_slot, "violation": frames.by_violation}
+        default = next(iter(tables))
+        if (rows := str(by or default)) not in tables:
+            raise InputError(f"by: {unknown('kind of row', rows, tables)}")
+        return tables[rows](self)
+
+    def plot(self, slot: int = 0, axes: "Axes | None" = None) -> "Axes":
+        """Draw one slot's decision: each task, how it is run, and a line to where it runs.
+
+        Your own problem is drawn by its `plot`.
+
+        Args:
+            slot: The slot's index, from 0.
+            axes: The matplotlib axes to draw on. By default, pyplot makes a new figure.
+
+        Returns:
+            The axes. `axes.figure.savefig(path)` saves the drawing.
+
+        Raises:
+            InputError: There is no such slot, or it has no decision.
+        """
+        problem, (shown,) = problem_of(self.instance), only_slot(self.instance, slot).slots
+        if (decision := self.decisions[slot]) is None:
+            raise InputError(f"slot {slot} has no decision to draw: the status is {self.status}")
+        if axes is None:
+            from matplotlib import pyplot
+
+            axes = pyplot.figure(figsize=(6.4, 3.6), layout="constrained").subplots()
+        if not problem.has_tasks:
+            problem.plot(shown, decision, axes)
+            return axes
+        spec, cost = problem.report_spec, problem.objective.shown(self.slot_costs[slot] or 0.0, 4)
+        drawn = draw_map(axes, spec, *spec.positions(shown), *spec.place(shown, decision))
+        handles, labels = zip(*drawn.legend, strict=True)
+        axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        broken = ", violated" if any(each.slot == slot for each in self.violations) else ""
+        axes.set_title(f"{self.solver or 'Given'}, slot {slot}: {cost}{broken}", parse_math=False)
+        return axes
+
     def to_document(self) -> dict[str, Any]:
         """Put the result in the form of a solution file.
 
@@ -129,8 +190,13 @@ def score(
     answers: Sequence[Answer],
     gap: float,
     reference: Sequence[Answer] | None = None,
+    note: str | None = None,
+    **about_the_run: Any,
 ) -> Result:
-    """Evaluate a solver's answers, against the stronger of its own and the reference's bounds."""
+    """Evaluate a solver's answers, against the stronger of its own and the reference's bounds.
+
+    `note` is the message if every slot has a decision. `about_the_run` holds fields of `Result`.
+    """
     scores = evaluate(instance, answers)
     own = outcomes(answers, scores)
     others = [outcomes(reference, evaluate(instance, reference))] if reference else []
@@ -140,6 +206,7 @@ def score(
         require_no_better_than_bounds(instance.problem, objective, runs)
     verdict = judge(own, others, gap)
     costs = tuple(objective.of(outcome.cost) for outcome in own)
+    broken = [None if outcome.feasible else each for outcome, each in zip(own, scores, strict=True)]
     message = infeasibility(instance, verdict.slot_bounds)
     if not message and None in costs:
         message = f"slot {costs.index(None)}: stopped before any feasible decision"
@@ -148,15 +215,18 @@ def score(
         **vars(as_stated(verdict, objective)),
         bound_source=bound_source([*answers, *(reference or ())]) if instance.code else None,
         filled_in=tuple(dict.fromkeys(name for each in answers for name in each.filled_in)),
-        message=message,
-        violations=tuple(violations(instance, scores)),
+        message=message or note,
+        violations=tuple(violations(instance, broken)),
         decisions=tuple(answer.decision for answer in answers),
         slot_costs=costs,
+        **about_the_run,
     )
 
 
 def as_stated(verdict: Verdict, objective: Objective) -> Verdict:
     """With the problem's own objective in the place of each cost."""
+    if objective.sign > 0:
+        return verdict
     figures = {n: objective.of(getattr(verdict, n)) for n in ("objective", "bound", "best_known")}
     return replace(verdict, **figures, slot_bounds=tuple(map(objective.of, verdict.slot_bounds)))  # type: ignore[arg-type]
 
@@ -184,11 +254,15 @@ def require_no_better_than_bounds(
 
 
 def evaluate(instance: Instance[Any], answers: Sequence[Answer]) -> list[Score | None]:
-    problem = problem_of(instance)
-    return [
-        None if answer.decision is None else problem.evaluate(slot, answer.decision)
-        for slot, answer in zip(instance.slots, answers, strict=True)
-    ]
+    evaluator, scores = problem_of(instance).evaluate, list[Score | None]()
+    for slot, answer in zip(instance.slots, answers, strict=True):
+        if answer.decision is None:
+            scores.append(None)
+        elif answer.evaluation and answer.evaluation.is_of(evaluator, slot, answer.decision):
+            scores.append(answer.evaluation.score)
+        else:
+            scores.append(evaluator(slot, answer.decision))
+    return scores
 
 
 def outcomes(answers: Sequence[Answer], scores: Sequence[Score | None]) -> list[Outcome]:
@@ -216,7 +290,10 @@ def infeasibility(instance: Instance[Any], bounds: Sequence[float | None]) -> st
         return None
     index = bounds.index(math.inf)
     message = f"slot {index} has no feasible decision"
-    if tasks := problem_of(instance).hopeless_tasks(instance.slots[index]):
+    problem, slot = problem_of(instance), instance.slots[index]
+    if tasks := problem.hopeless_tasks(slot):
         others = f" (nor can {len(tasks) - 1} more)" if len(tasks) > 1 else ""
         message += f": task {tasks[0]} cannot meet its deadline even alone{others}"
+    elif problem.has_tasks and (count := problem.task_count(slot)) > 1:
+        message += f": its {count:,} tasks together need more than the limits allow"
     return message

@@ -2,7 +2,6 @@
 
 import math
 import os
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -17,6 +16,7 @@ from vnoma_opt.api.result import Result, infeasibility, score
 from vnoma_opt.api.runner import RELAXATION, Run, reference_answers
 from vnoma_opt.api.solutions import load_answers, read_answers
 from vnoma_opt.core.budget import Budget, stopping_on_interrupt
+from vnoma_opt.core.clock import clock
 from vnoma_opt.core.errors import InputError, located
 from vnoma_opt.core.fields import Count, Record, require_seed, validate
 from vnoma_opt.core.instance import Instance
@@ -101,14 +101,16 @@ def solve(
         elif trained := policy_for(problem_of(instance), config.name, policy):
             note = _caveats(trained, instance, cut_short=run.seconds >= time_limit)
     exact = _reference(instance, run.answers, effort.request(progress)) if reference else None
-    result = score(instance, run.answers, gap, exact)
-    return replace(
-        result,
+    return score(
+        instance,
+        run.answers,
+        gap,
+        exact,
         solver=config.name,
         seed=seed,
         seconds=run.seconds,
         repaired_slots=None if run.before_repair is None else len(run.before_repair),
-        message=result.message or note,
+        note=note,
     )
 
 
@@ -282,7 +284,7 @@ def bound(
         InputError: If an argument or a file is not valid.
     """
     effort, instance = Effort.checked(time_limit=time_limit), load(instance, problem)
-    request, started = effort.request(progress), time.perf_counter()
+    request, started = effort.request(progress), clock()
     with stopping_on_interrupt(request.budget):
         answers: Sequence[Answer] = RELAXATION.run(instance, request)
         if any(answer.bound is None for answer in answers):
@@ -299,5 +301,5 @@ def bound(
     message = infeasibility(instance, costs)
     if request.budget.spent and not message:
         message = "stopped early: the bound is valid, but weaker than the relaxation's"
-    seconds = time.perf_counter() - started
+    seconds = clock() - started
     return Bound(instance.problem, instance.name, sum(bounds), bounds, seconds, message)

@@ -1,15 +1,15 @@
 """Arguments that several commands take."""
 
 import re
-from argparse import ArgumentParser
-from collections.abc import Sequence
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.limits import DEFAULT_GAP, DEFAULT_TIME_LIMIT_S
+from vnoma_opt.core.units import NUMBER, in_base_units
 
-_NUMBER = r"[+-]?\d+(?:\.\d+)?(?:e[+-]?\d+)?"
-_RANGE = re.compile(rf"({_NUMBER}) *\.\. *({_NUMBER})", re.IGNORECASE)
+_RANGE = re.compile(rf"({NUMBER}) *\.\. *({NUMBER})")
 _COMMA_IN_A_NUMBER = re.compile(
     r"""[+-]?(
         0?,\d+(e[+-]?\d+)?             # 0,25
@@ -44,10 +44,22 @@ def add_set(parser: ArgumentParser, meaning: str) -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=meaning)
 
 
+def quantity(name: str) -> Callable[[str], float]:
+    """The type of a flag that takes a number, with or without a unit of the field `name`."""
+
+    def number(text: str) -> float:
+        try:
+            return float(in_base_units(name, text))
+        except InputError as error:
+            raise ArgumentTypeError(str(error).removeprefix(f"{name}: ")) from None
+
+    return number
+
+
 def add_time_limit(parser: ArgumentParser, covers: str = "for the whole instance") -> None:
     parser.add_argument(
         "--time-limit",
-        type=float,
+        type=quantity("time_limit_s"),
         default=DEFAULT_TIME_LIMIT_S,
         metavar="S",
         help=f"seconds {covers} (default: %(default)g)",
@@ -76,7 +88,7 @@ def add_scoring(parser: ArgumentParser) -> None:
 def settings(pairs: Sequence[str], ranges: bool = False) -> dict[str, Any]:
     """`--set` pairs. A value is a number, true, false, text, or several between commas.
 
-    With `ranges`, `LOW..HIGH` is a pair too.
+    With `ranges`, they are a generator's: `LOW..HIGH` is a pair too, and units are converted.
     """
     parsed: dict[str, Any] = {}
     for pair in pairs:
@@ -96,7 +108,7 @@ def settings(pairs: Sequence[str], ranges: bool = False) -> dict[str, Any]:
             text = ",".join(ends.groups())
         values = [_value(part.strip()) for part in text.strip("[]() ").split(",")]
         parsed[key] = values if len(values) > 1 or "[" in text else values[0]
-    return parsed
+    return {key: in_base_units(key, each) for key, each in parsed.items()} if ranges else parsed
 
 
 def _value(text: str) -> Any:

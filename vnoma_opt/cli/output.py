@@ -8,6 +8,7 @@ from typing import Any
 
 from vnoma_opt.core.files import to_json
 from vnoma_opt.core.solver import Progress
+from vnoma_opt.core.text import aligned
 from vnoma_opt.reporting.text import printable
 
 _QUIET_S = 1.0
@@ -21,10 +22,8 @@ def print_json(document: Any) -> None:
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     """Left-aligned columns. Control characters in users' text are shown, never obeyed."""
-    cells = [list(map(printable, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(c.ljust(width) for c, width in zip(row, widths, strict=True)).rstrip())
+    for line in aligned([list(map(printable, row)) for row in rows]):
+        print(line)
 
 
 @contextmanager

@@ -5,7 +5,8 @@ from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 
 import vnoma_opt
-from vnoma_opt.api.instances import problem_of
+from vnoma_opt.api.explain import limit_spec_of
+from vnoma_opt.api.instances import only_slot, problem_of
 from vnoma_opt.cli import arguments
 from vnoma_opt.cli.output import print_json, print_table, showing_progress
 from vnoma_opt.cli.summary import show
@@ -28,18 +29,32 @@ def add_solve(parser: ArgumentParser) -> None:
     arguments.add_seed(parser)
     arguments.add_scoring(parser)
     parser.add_argument("-o", "--output", metavar="FILE", help="write the solution file")
-    parser.add_argument("--plot", metavar="FILE", help="draw slot 0 with your problem's `plot`")
+    parser.add_argument("--plot", metavar="FILE", help="draw the decision: .png, .svg or .pdf")
+    parser.add_argument(
+        "--explain",
+        action="store_true",
+        help="show what more of each limit would save, or why a slot is infeasible",
+    )
+    parser.add_argument("--slot", type=int, metavar="T", help="the slot to draw or to explain")
 
 
 def _solve(given: Namespace) -> int:
     inputs = (given.instance, given.solver, given.policy, given.problem)
     for output in filter(None, (given.output, given.plot)):
         require_writable(output, inputs=tuple(filter(None, inputs)))
+    if given.plot and not given.plot.lower().endswith((".png", ".svg", ".pdf")):
+        raise vnoma_opt.InputError(f"{given.plot}: the name must end in .png, .svg or .pdf")
+    instance = vnoma_opt.load(given.instance, given.problem)
+    if given.explain:
+        limit_spec_of(instance)
+    if given.slot is not None:
+        if not (given.explain or given.plot):
+            raise vnoma_opt.InputError("--slot: needs --explain or --plot")
+        only_slot(instance, given.slot)
     with showing_progress() as progress:
         result = vnoma_opt.solve(
-            given.instance,
+            instance,
             given.solver,
-            problem=given.problem,
             policy=given.policy,
             options=arguments.settings(given.set),
             seed=given.seed,
@@ -51,20 +66,27 @@ def _solve(given: Namespace) -> int:
         )
     if given.output:
         result.save(given.output)
-    exit_code = show(result, given.json, given.gap)
-    if given.plot and result.decisions[0] is not None:
-        _plot(result, given.plot)
+    exit_code = show(result, given.json, given.gap, _explain(result, given))
+    if given.plot and result.decisions[given.slot or 0] is not None:
+        _plot(result, given.slot or 0, given.plot)
     return exit_code
 
 
-def _plot(result: vnoma_opt.Result, path: str) -> None:
+def _explain(result: vnoma_opt.Result, given: Namespace) -> vnoma_opt.Explanation | None:
+    if not given.explain:
+        return None
+    effort = {key: vars(given)[key] for key in ("slot", "gap", "time_limit", "jobs")}
+    with showing_progress() as progress:
+        return vnoma_opt.explain(result, progress=progress, **effort)
+
+
+def _plot(result: vnoma_opt.Result, slot: int, path: str) -> None:
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    figure, instance = Figure(layout="constrained"), result.instance
-    if not path.lower().endswith((".png", ".svg", ".pdf")):
-        raise vnoma_opt.InputError(f"{path}: the name must end in .png, .svg or .pdf")
-    problem_of(instance).plot(instance.slots[0], result.decisions[0], figure.subplots())
-    with replacing(path) as draft:
+    figure = Figure((6.4, 3.6), layout="constrained")
+    result.plot(slot, figure.subplots())
+    with replacing(path) as draft, rc_context({"pdf.fonttype": 42}):  # publishers refuse Type 3
         figure.savefig(draft)
 
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from vnoma_opt import Result, solve
+from vnoma_opt import Explanation, Result, solve
 from vnoma_opt.api.instances import problem_of
 from vnoma_opt.cli.output import print_json, print_table
 from vnoma_opt.core.gains import dead_links
+from vnoma_opt.core.limit_spec import Limit, LimitSpec
 from vnoma_opt.core.score import relative_gap, within
 from vnoma_opt.learn.learners import LEARNERS
 from vnoma_opt.reporting.text import counted
@@ -20,12 +21,14 @@ _PLACES_SHOWN = 24
 _CELL_WIDTH = 24
 
 
-def show(result: Result, as_json: bool, asked_gap: float) -> int:
+def show(
+    result: Result, as_json: bool, asked_gap: float, explanation: Explanation | None = None
+) -> int:
     """Print a result, and return the command's exit code."""
     problem, slots = problem_of(result.instance), result.instance.slots
     notes = dead_links(problem.task_gains(slots)) + problem.notes(slots)
     if as_json:
-        print_json(result.to_document())
+        print_json(result.to_document() | ({"explanation": explanation} if explanation else {}))
         sys.stderr.writelines(f"note: {note}\n" for note in notes)
     else:
         print_table(_figures(result, asked_gap) + [("note", note) for note in notes])
@@ -35,6 +38,10 @@ def show(result: Result, as_json: bool, asked_gap: float) -> int:
             _print_placement(result)
         elif result.feasible:
             _print_decision(result.decisions[0])
+        if explanation:
+            print(f"\n{explanation}")
+        elif problem.limit_spec:
+            _print_limits(result, problem.limit_spec)
     return 0 if result.feasible else 1
 
 
@@ -128,6 +135,30 @@ def _print_placement(result: Result) -> None:
     print_table([["tasks run at", *(f"slot {index}" for index in range(len(shown)))], *rows])
     _print_rest(len(places) - _PLACES_SHOWN, "more place")
     _print_rest(len(result.decisions) - _SLOTS_SHOWN, "more slot")
+
+
+def _print_limits(result: Result, spec: LimitSpec) -> None:
+    """How full each is, which needs no further solve."""
+    if result.status == "infeasible":
+        print("\nTo see which tasks and limits cause this, and what would help, add --explain.")
+    if not result.feasible:
+        return
+    shown = list(zip(result.instance.slots[:_SLOTS_SHOWN], result.decisions, strict=False))
+    rows = [[limit.name, *(_fullness(limit, *pair) for pair in shown)] for limit in spec.limits]
+    if rows := [row for row in rows if set(row[1:]) != {"-"}]:
+        print()
+        print_table([["limits in use", *(f"slot {index}" for index in range(len(shown)))], *rows])
+        if result.solver == "exact":
+            print("To see what more of each would save, add --explain.")
+
+
+def _fullness(limit: Limit, slot: Any, decision: Any) -> str:
+    """From the emptiest place to the fullest."""
+    capacity = limit.capacity(slot)
+    if not (exists := np.isfinite(capacity) & (capacity > 0)).any():
+        return "-"
+    shares = limit.used(slot, decision)[exists] / capacity[exists]
+    return " to ".join(dict.fromkeys(f"{share:.0%}" for share in (shares.min(), shares.max())))
 
 
 def _print_decision(decision: dict[str, Any]) -> None:

@@ -14,6 +14,7 @@ from vnoma_opt.core.arrays import Floats
 from vnoma_opt.core.errors import InputError, shown, unknown
 from vnoma_opt.core.files import REPEATED
 from vnoma_opt.core.limits import MAX_NESTING
+from vnoma_opt.core.units import in_base_units
 
 T = TypeVar("T")
 
@@ -96,7 +97,11 @@ def entries(**columns: NDArray[Any]) -> list[dict[str, Any]]:
 
 
 def numbers(name: str, values: ArrayLike, *shape: int) -> Floats:
-    """A user's array as floats, broadcast to `shape` if one is given."""
+    """A user's array as floats, broadcast to `shape` if one is given. Text may carry a unit."""
+    if isinstance(values, str) and ".." in values:
+        raise InputError(f"{name}: expected one value or an array, got the range {shown(values)}")
+    if isinstance(values, str | list | tuple):
+        values = in_base_units(name, plain(values))
     try:
         array = np.asarray(values).astype(float, casting="same_kind")
     except (TypeError, ValueError):
@@ -138,15 +143,32 @@ def require_known_format(document: Any) -> None:
 
 
 def validate(document: Any, shape: type[T], kind: str = "key") -> T:
-    """Convert plain data, which may hold NumPy values, to `shape`, or say what is wrong where."""
+    """Convert plain data to `shape`, or say what is wrong where.
+
+    The data may hold NumPy values, and numbers with units.
+    """
     try:
         return msgspec.convert(document, shape)
     except msgspec.ValidationError:
-        document = plain(document)
+        document = with_units(plain(document), shape)
     try:
         return msgspec.convert(document, shape)
     except msgspec.ValidationError as error:
         raise InputError(_explain(str(error), document, shape, kind)) from None
+
+
+def with_units(document: Any, shape: Any) -> Any:
+    """Put numbers in the place of text such as "10MB", in the fields that take no text."""
+    if not (isinstance(document, dict) and hasattr(shape, "__struct_fields__")):
+        return document
+    converted = dict(document)
+    for field in msgspec.structs.fields(shape):
+        if (name := field.encode_name) in document:
+            try:
+                msgspec.convert(document[name], field.type)
+            except msgspec.ValidationError:
+                converted[name] = in_base_units(name, document[name])
+    return converted
 
 
 def plain(document: Any, depth: int = 0) -> Any:

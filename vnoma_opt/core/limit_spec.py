@@ -1,15 +1,15 @@
 """What a problem says of its limits, so that `explain` can measure them and raise them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Bools, Floats, Ints
+from vnoma_opt.core.arrays import Floats, Ints
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Limit:
     """One kind of limit, such as the caches. Raising it must never raise the optimum."""
 
@@ -28,13 +28,22 @@ class Limit:
     whole: bool = False
     """Whether a capacity that is a whole number is raised to a whole number."""
 
-    def raised(self, slot: Any, more: float, where: Bools | bool = True) -> Floats:
-        """The capacities, with the share `more` added at some places."""
+    def raised(self, slot: Any, more: float) -> Floats:
+        """Each capacity, with the share `more` added."""
         capacity = self.capacity(slot)
         step = more * np.where(capacity > 0, capacity, self.demand(slot))
         if self.whole:
             step = np.where(capacity == capacity.round(), np.maximum(step.round(), 1), step)
-        return np.where(where, capacity + step, capacity)
+        return np.asarray(capacity + step)
+
+    def raise_in(self, slot: Any, more: float, places: Sequence[int] | None = None) -> Any:
+        """The slot with the share `more` added at these places, or at all."""
+        assert self.with_capacity
+        capacity = self.raised(slot, more)
+        if places is not None:
+            chosen = np.isin(np.arange(len(capacity)), places)
+            capacity = np.where(chosen, capacity, self.capacity(slot))
+        return self.with_capacity(slot, capacity)
 
 
 @dataclass(frozen=True)

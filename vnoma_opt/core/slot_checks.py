@@ -9,7 +9,9 @@ from dataclasses import fields, replace
 from functools import cache
 from itertools import chain
 from typing import Any, TypeVar, get_args
+from weakref import WeakSet
 
+import msgspec
 import numpy as np
 
 from vnoma_opt.core import fields as f
@@ -19,7 +21,13 @@ from vnoma_opt.core.errors import InputError, located
 SlotT = TypeVar("SlotT")
 
 
-def checked_slots(slots: Sequence[Any], slot_type: type[SlotT], network_type: type) -> list[SlotT]:
+_VALID_NETWORKS: WeakSet[Any] = WeakSet()
+"""By identity. Their arrays are read-only, so they stay valid."""
+
+
+def checked_slots(
+    slots: Sequence[Any], slot_type: type[SlotT], network_type: type | None = None
+) -> list[SlotT]:
     """The slots, with lists and other dtypes converted. A slot that needs no change is kept."""
     checked: dict[str, Any] = {}
     networks: dict[str, Any] = {}
@@ -27,15 +35,16 @@ def checked_slots(slots: Sequence[Any], slot_type: type[SlotT], network_type: ty
     for index, slot in enumerate(slots):
         path = f"slots[{index}]"
         _require_type(path, slot, slot_type)
-        if id(slot.network) not in seen:
-            _require_type(f"{path}.network", slot.network, network_type)
-            with located(f"{path}.network."):
-                seen[id(slot.network)] = networks[f"{path}.network"] = _converted(slot.network)
-        if (network := seen[id(slot.network)]) is not slot.network:
-            slot = replace(slot, network=network)
-        with located(f"{path}."):
-            checked[path] = _converted(slot)
-    _require_values(networks, network_type)
+        if network_type:
+            _require_type(f"{path}.network", given := slot.network, network_type)
+            if given not in _VALID_NETWORKS and id(given) not in seen:
+                seen[id(given)] = networks[f"{path}.network"] = _converted(f"{path}.network", given)
+            if (network := seen.get(id(given), given)) is not given:
+                slot = replace(slot, network=network)
+        checked[path] = _converted(path, slot)
+    if network_type and networks:
+        _require_values(networks, network_type)
+        _VALID_NETWORKS.update(networks.values())
     _require_values(checked, slot_type)
     return list(checked.values())
 
@@ -53,31 +62,36 @@ def _declared(record_type: type) -> list[tuple[str, Any, Any, tuple[str | int, .
     return [(name, each[0], each[1], each[2:]) for name, each in parts.items() if each]
 
 
-def _converted(record: Any) -> Any:
+def _converted(path: str, record: Any) -> Any:
     """The record with every field in its declared type, and of its declared shape."""
     declared, changes = _declared(record.__class__), {}
-    for name, kind, rule, axes in declared:
-        value = getattr(record, name)
-        if (converted := _as_declared(name, value, kind, rule, axes)) is not value:
-            changes[name] = converted
-    record = replace(record, **changes) if changes else record
-    network = getattr(record, "network", record)
-    for name, _, _, axes in declared:
+    try:
+        for name, kind, rule, axes in declared:
+            value = getattr(record, name)
+            if (converted := _as_declared(name, value, kind, rule, axes)) is not value:
+                changes[name] = converted
+        record = replace(record, **changes) if changes else record
+        _require_shapes(record, may_be_empty=not path.endswith(".network"))
+    except InputError as error:
+        raise InputError(f"{path}.{error}") from None
+    return record
+
+
+def _require_shapes(record: Any, may_be_empty: bool) -> None:
+    network = getattr(record, "network", None)
+    lengths: dict[str | int, int] = {}
+    for name, _, _, axes in _declared(record.__class__):
         if not axes:
             continue
+        for axis in axes:
+            if isinstance(axis, str) and axis not in lengths:
+                lengths[axis] = getattr(network, axis, None) or getattr(record, axis)
         value = getattr(record, name)
         shape = (len(value),) if isinstance(value, tuple) else value.shape
-        expected = tuple(
-            axis
-            if isinstance(axis, int)
-            else getattr(network if hasattr(network, axis) else record, axis)
-            for axis in axes
-        )
-        if shape != expected:
+        if shape != (expected := tuple(map(lengths.get, axes, axes))):
             raise InputError(f"{name}: expected the shape {_named(axes)} = {expected}, got {shape}")
-        if network is record and 0 in shape:
+        if 0 in shape and not may_be_empty:
             raise InputError(f"{name}: is empty; a network needs {axes[0]}")
-    return record
 
 
 def _as_declared(name: str, value: Any, kind: Any, rule: Any, axes: tuple[str | int, ...]) -> Any:
@@ -121,11 +135,22 @@ def _require_values(records: Mapping[str, Any], record_type: type) -> None:
 
 def _require_range(path: str, values: Floats, rule: Any) -> None:
     """A range holds for all entries if it does for the extremes. NumPy counts NaN as both."""
+    if not values.size or _extremes_hold(values, rule):
+        return
     if rule is f.Coordinate:  # a position is unknown where x and y are both NaN
         pairs = values.reshape(-1, 2)
         values = np.where(np.isnan(pairs).all(axis=1, keepdims=True), 0.0, pairs)
-    if values.size:
+    if not _extremes_hold(values, rule):
         _require_entries(path, values, rule, np.array([values.argmin(), values.argmax()]))
+
+
+def _extremes_hold(values: Floats, rule: Any) -> bool:
+    try:
+        msgspec.convert(values.item(values.argmin()), rule)
+        msgspec.convert(values.item(values.argmax()), rule)
+    except msgspec.ValidationError:
+        return False
+    return True
 
 
 def _require_entries(path: str, values: Floats, rule: Any, flat_indices: Ints) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import asdict
@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.fields import Record
 from vnoma_opt.core.instance import Instance
+from vnoma_opt.core.score import Score
 
 Progress = Callable[[str, int, int], None]
 """Called with what is being done, how many parts are finished, and how many there are."""
@@ -31,6 +32,33 @@ class Request:
     progress: Progress = silent
 
 
+class Evaluation(NamedTuple):
+    """An evaluator's score with all that it depends on, so that it need not be computed twice."""
+
+    evaluator: Callable[[Any, Any], Score]
+    slot: Any
+    decision_content: list[bytes]
+    score: Score
+
+    @classmethod
+    def of(
+        cls, evaluator: Callable[[Any, Any], Score], slot: Any, decision: Any, score: Score
+    ) -> "Evaluation":
+        return cls(evaluator, slot, _content(decision), score)
+
+    def is_of(self, evaluator: Callable[[Any, Any], Score], slot: Any, decision: Any) -> bool:
+        same = self.evaluator is evaluator and self.slot is slot
+        return same and self.decision_content == _content(decision)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It reaches another process as None: a worker's score is never taken on trust."""
+        return type(None), ()
+
+
+def _content(decision: Any) -> list[bytes]:
+    return [np.asarray(values).tobytes() for values in vars(decision).values()]
+
+
 @dataclass(frozen=True)
 class Answer:
     """One slot's decision, if any, and its bound, if any: infinity proves the slot infeasible."""
@@ -41,6 +69,7 @@ class Answer:
     """Of the bound, for a user's problem."""
     filled_in: tuple[str, ...] = ()
     """The fields of the decision in which the toolkit chose values that were left out."""
+    evaluation: Evaluation | None = None
 
 
 class RepairOptions(Record, frozen=True):

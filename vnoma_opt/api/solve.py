@@ -65,7 +65,7 @@ def solve(
     At the time limit or on Ctrl-C, a built-in solver returns the best that it has so far.
 
     Args:
-        instance: An instance, the path of its file, or its name in the suite.
+        instance: An instance, its file, its name in the suite, a dictionary, or a slot.
         solver: A built-in solver's name, or your own solver as a `.py` file or a function.
         problem: Your own problem's `.py` file, unless the instance was made or loaded with it.
         policy: For a learner, a `Policy`, its file or its bytes. Your own solver gets it as it is.
@@ -145,7 +145,7 @@ def check(
     """Score decisions that were made anywhere, exactly as they are.
 
     Args:
-        instance: An instance, the path of its file, or its name in the suite.
+        instance: An instance, its file, its name in the suite, a dictionary, or a slot.
         solution: A solution file, its content, its `slots`, a list of decisions, or a `Result`.
         problem: As for `solve`.
         any_instance: Whether to score decisions that were made for another instance.
@@ -272,7 +272,7 @@ def bound(
     Your own problem's bound comes from its `bound` or, without that, from `exact`.
 
     Args:
-        instance: An instance, the path of its file, or its name in the suite.
+        instance: An instance, its file, its name in the suite, a dictionary, or a slot.
         problem: As for `solve`.
         time_limit: Seconds for all slots. A slot that is cut short keeps a weaker, valid bound.
         progress: Called with the activity, the parts that are done, and their total.

@@ -13,11 +13,11 @@ SlotT = TypeVar("SlotT")
 class Instance(Generic[SlotT]):
     """A horizon of slots. Each slot is a problem of its own, and the cost is their sum.
 
-    Its arrays are read-only: make a changed instance, slot or network with `dataclasses.replace`.
+    Its arrays are read-only: make a changed copy with `change` or `dataclasses.replace`.
     Every function that takes an instance checks it by the rules of an instance file.
 
     Args:
-        problem: `"noma"`, `"edge-cloud"`, or your own problem's `.py` file or entry point.
+        problem: `"noma"`, `"edge-cloud"`, `"mec"`, or your own problem's `.py` file or entry point.
         slots: One or more of that problem's `Slot`. For your own problem, they are dictionaries.
         name: What results and reports call it.
         description: Free text, which is saved with it.

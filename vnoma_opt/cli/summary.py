@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from vnoma_opt import Explanation, Result, solve
+from vnoma_opt.api.catalogue import solver_named
 from vnoma_opt.api.instances import problem_of
 from vnoma_opt.cli.output import print_json, print_table
 from vnoma_opt.core.gains import dead_links
@@ -102,26 +103,29 @@ def _gap(result: Result, asked_gap: float) -> str:
 
 
 def _saving(result: Result, solver: str) -> str:
-    all_local = problem_of(result.instance).report_spec.baseline_does_nothing
-    name = "all local" if all_local else f"the baseline {solver}"
+    problem, name = problem_of(result.instance), "all local"
+    if not problem.report_spec.baseline_does_nothing:
+        name = f'the baseline "{solver_named(problem, solver).summary}"'
     baseline = solve(result.instance, solver, reference=False)
     if not baseline.feasible:
         return f"unknown, because {name} is not feasible"
     if not baseline.objective or result.objective is None:
         return f"none is possible, because {name} costs nothing"
     saved = 1 - result.objective / baseline.objective
-    cost = problem_of(result.instance).objective.shown(baseline.objective, 5)
+    cost = problem.objective.shown(baseline.objective, 5)
     return f"{saved:.1%} compared with {name} ({cost})"
 
 
 def _print_violations(result: Result) -> None:
-    rows = [
-        (each.constraint, str(each.slot), str(each.index), f"{each.excess:.6g}")
-        for each in result.violations[:_VIOLATIONS_SHOWN]
-    ]
+    shown = result.violations[:_VIOLATIONS_SHOWN]
+    rows = [(x.constraint, str(x.slot), str(x.index), f"{x.excess:.6g}") for x in shown]
     print()
     print_table([("constraint", "slot", "index", "excess"), *rows])
     _print_rest(len(result.violations) - _VIOLATIONS_SHOWN, "more violation")
+    broken = {each.constraint for each in result.violations}
+    for name, rule in problem_of(result.instance).report_spec.constraints.items():
+        if name in broken:
+            print(f"{name} requires that {rule}.")
 
 
 def _print_placement(result: Result) -> None:

@@ -4,7 +4,8 @@ A slot's or a network's field is declared as `Annotated[type, rule, *axes]`. The
 type for one entry. An axis is a length, or the name of the slot's or network's count.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cache
 from itertools import chain
@@ -119,41 +120,51 @@ def _named(axes: tuple[str | int, ...]) -> str:
 
 def _require_values(records: Mapping[str, Any], record_type: type) -> None:
     """One pass over each field of all the records. Only a fault is then looked for one by one."""
-    for name, kind, rule, axes in _declared(record_type):
-        if not axes:
-            continue
+    arrays, rules = _array_rules(record_type)
+    summary = []
+    for name, rule in arrays:
         columns = [getattr(record, name) for record in records.values()]
-        labels = kind is f.Labels
-        require: Any = _entry if labels else _require_range
-        try:
-            require(name, list(chain(*columns)) if labels else np.concatenate(columns, None), rule)
-        except InputError:
-            for path, values in zip(records, columns, strict=True):
-                require(f"{path}.{name}", values, rule)
-            raise
+        if rule is f.Labels:
+            summary.append(list(chain(*columns)))
+        else:
+            values = np.concatenate(columns, None) if columns[1:] else columns[0]
+            values, extremes = _extremes(values, rule)
+            summary.append([values.item(flat) for flat in extremes])
+    try:
+        msgspec.convert(summary, rules)
+    except msgspec.ValidationError:
+        for name, rule in arrays:
+            require: Any = _entry if rule is f.Labels else _require_range
+            for path, record in records.items():
+                require(f"{path}.{name}", getattr(record, name), rule)
+
+
+@cache
+def _array_rules(record_type: type) -> tuple[list[tuple[str, Any]], Any]:
+    """Each array's name and rule, and a type that checks some entries of them all in one call."""
+    arrays = [(name, rule) for name, _, rule, axes in _declared(record_type) if axes]
+    lists: Any = [(name, rule if rule is f.Labels else list[rule]) for name, rule in arrays]  # type: ignore[valid-type]
+    return arrays, msgspec.defstruct("Entries", lists, array_like=True)
+
+
+def _extremes(values: Floats, rule: Any) -> tuple[Floats, tuple[Any, ...]]:
+    """A range holds for all entries if it does at these indices. NumPy counts NaN as both."""
+    if not values.size:
+        return values, ()
+    lowest = values.argmin()
+    if rule is f.Coordinate and math.isnan(values.item(lowest)):
+        pairs = values.reshape(-1, 2)  # a position is unknown where x and y are both NaN
+        values = np.where(np.isnan(pairs).all(axis=1, keepdims=True), 0.0, pairs)
+        lowest = values.argmin()
+    return values, (lowest, values.argmax())
 
 
 def _require_range(path: str, values: Floats, rule: Any) -> None:
-    """A range holds for all entries if it does for the extremes. NumPy counts NaN as both."""
-    if not values.size or _extremes_hold(values, rule):
-        return
-    if rule is f.Coordinate:  # a position is unknown where x and y are both NaN
-        pairs = values.reshape(-1, 2)
-        values = np.where(np.isnan(pairs).all(axis=1, keepdims=True), 0.0, pairs)
-    if not _extremes_hold(values, rule):
-        _require_entries(path, values, rule, np.array([values.argmin(), values.argmax()]))
+    values, extremes = _extremes(values, rule)
+    _require_entries(path, values, rule, extremes)
 
 
-def _extremes_hold(values: Floats, rule: Any) -> bool:
-    try:
-        msgspec.convert(values.item(values.argmin()), rule)
-        msgspec.convert(values.item(values.argmax()), rule)
-    except msgspec.ValidationError:
-        return False
-    return True
-
-
-def _require_entries(path: str, values: Floats, rule: Any, flat_indices: Ints) -> None:
+def _require_entries(path: str, values: Floats, rule: Any, flat_indices: Iterable[Any]) -> None:
     for flat in flat_indices:
         index = ", ".join(map(str, np.unravel_index(flat, values.shape)))
         _entry(f"{path}[{index}]", values.flat[flat].item(), rule)

@@ -66,4 +66,14 @@ REPORT_SPEC = ReportSpec(
     baseline_does_nothing=False,
     place=place,
     positions=lambda slot: (slot.position_m, slot.network.rsu_position_m),
+    kind_meanings=(
+        "runs at the RSU that received it",
+        "is passed on to another RSU",
+        "is passed on to the cloud",
+    ),
+    constraints={
+        "E1": "a task ends by its deadline",
+        "E2": "a server gives out at most its CPU",
+        "E3": "an RSU gives out at most its bandwidth",
+    },
 )

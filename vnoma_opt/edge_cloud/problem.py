@@ -14,6 +14,7 @@ from vnoma_opt.core.solver import heuristic
 from vnoma_opt.edge_cloud import decision_file, generator, heuristics, instance_file
 from vnoma_opt.edge_cloud.decision_file import REPORT_SPEC
 from vnoma_opt.edge_cloud.evaluate import evaluate
+from vnoma_opt.edge_cloud.limits import LIMIT_SPEC
 from vnoma_opt.edge_cloud.repair import repair
 from vnoma_opt.edge_cloud.rl.reward import (
     ContinuousOptions,
@@ -120,6 +121,8 @@ PROBLEM = Problem(
     repair=repair,
     placement=decision_file.placement,
     report_spec=REPORT_SPEC,
+    slot_type=Slot,
+    limit_spec=LIMIT_SPEC,
     solvers=(
         *provers(start_proof, improve, model),
         heuristic("rora", "random servers and random shares", heuristics.rora),

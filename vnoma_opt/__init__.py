@@ -1,6 +1,6 @@
 """Proven optima and optimality gaps for vehicular edge-computing offloading."""
 
-from vnoma_opt import edge_cloud, noma
+from vnoma_opt import edge_cloud, mec, noma
 from vnoma_opt.api.bench import bench, report
 from vnoma_opt.api.catalogue import schema, solvers
 from vnoma_opt.api.change import change
@@ -48,6 +48,7 @@ __all__ = [
     "import_roads",
     "load",
     "load_policy",
+    "mec",
     "noma",
     "report",
     "reward",

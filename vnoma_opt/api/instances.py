@@ -20,12 +20,13 @@ from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.problem import Problem
 from vnoma_opt.core.solver import Progress, silent
 from vnoma_opt.edge_cloud.problem import PROBLEM as EDGE_CLOUD
+from vnoma_opt.mec.problem import PROBLEM as MEC
 from vnoma_opt.noma.problem import PROBLEM as NOMA
 
 if TYPE_CHECKING:
     from vnoma_opt.api.roads import RoadImport
 
-_REGISTERED: tuple[Problem[Any, Any], ...] = (NOMA, EDGE_CLOUD)
+_REGISTERED: tuple[Problem[Any, Any], ...] = (NOMA, EDGE_CLOUD, MEC)
 PROBLEMS = {problem.name: problem for problem in _REGISTERED}
 
 

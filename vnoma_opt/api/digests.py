@@ -40,7 +40,8 @@ def checksums(instance: Instance[Any]) -> dict[str, float]:
                 columns.setdefault(name, []).append(value)
     sums = {}
     for name, parts in columns.items():
-        logarithms = np.arcsinh(np.concatenate(parts, axis=None, dtype=float) * 1e60)  # 0 stays 0
+        values = np.concatenate(parts, axis=None, dtype=float).clip(max=1e100)  # for no deadline
+        logarithms = np.arcsinh(values * 1e60)  # 0 stays 0
         weights = 1 + np.sqrt(np.arange(len(logarithms)) + 0.5) * 1e3 % 1  # so that order counts
         sums[name] = float((weights * logarithms).sum())
     return sums

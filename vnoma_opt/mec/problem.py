@@ -8,6 +8,7 @@ from vnoma_opt.core.problem import Problem
 from vnoma_opt.core.score import Objective
 from vnoma_opt.mec import decision_file, instance_file
 from vnoma_opt.mec.evaluate import evaluate
+from vnoma_opt.mec.limits import LIMIT_SPEC
 from vnoma_opt.mec.slot_checks import check_slots
 from vnoma_opt.mec.types import Decision, Slot
 from vnoma_opt.optim.proof import Proof
@@ -65,6 +66,7 @@ PROBLEM = Problem(
     evaluate=evaluate,
     hopeless_tasks=hopeless_tasks,
     placement=decision_file.placement,
+    limit_spec=LIMIT_SPEC,
     report_spec=decision_file.REPORT_SPEC,
     solvers=provers(start_proof, improve, model),
     start_proof=start_proof,

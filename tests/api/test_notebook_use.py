@@ -144,6 +144,14 @@ def test_the_table_and_the_plot_show_every_task(problem):
     assert {kind: drawn[kind] for kind in counts} == counts
 
 
+def test_a_column_s_type_does_not_depend_on_the_decisions():
+    for server, site in [(1, 1), ("cloud", None)]:
+        entry = {"server": server, "cpu_hz": 1e9, "bandwidth_hz": 1e6}
+        tasks = vnoma_opt.check(paper_edge_cloud(), [{"tasks": [entry] * 2}]).to_pandas()
+        assert tasks.server.tolist() == [str(server)] * 2
+        assert tasks.site.dropna().tolist() == ([site] * 2 if site else [])
+
+
 def test_a_result_without_decisions_has_an_empty_table_and_no_plot():
     result = vnoma_opt.solve(paper_noma(deadline_s=0.01))
     assert result.to_pandas().empty

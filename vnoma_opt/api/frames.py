@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from msgspec import inspect
 from pandas import DataFrame, array
 
 from vnoma_opt.api.instances import problem_of
-from vnoma_opt.core.problem import IDLE
+from vnoma_opt.core.problem import IDLE, NO_SITE
 from vnoma_opt.core.score import relative_gap
 
 if TYPE_CHECKING:
@@ -22,12 +23,24 @@ def by_task(result: "Result") -> DataFrame:
         if decision is None:
             continue
         score = problem.evaluate(slot, decision)
-        kind, _ = problem.report_spec.place(slot, decision)
+        kind, site = (each.tolist() for each in problem.report_spec.place(slot, decision))
         for task, entry in enumerate(problem.write_decision(slot, decision)):
             scores = {"cost": score.task_cost[task], "seconds": score.task_seconds[task]}
-            rows.append({"slot": index, "task": task, "kind": kinds[kind[task]]} | scores | entry)
-    names = ["slot", "task", "kind", "cost", "seconds", *problem.decision_entry.__struct_fields__]
-    return _frame(rows, names)
+            where = {
+                "kind": kinds[kind[task]],
+                "site": None if site[task] == NO_SITE else site[task],
+            }
+            rows.append({"slot": index, "task": task} | where | scores | entry)
+    names = ["slot", "task", "kind", "site", "cost", "seconds"]
+    frame = _frame(rows, [*names, *problem.decision_entry.__struct_fields__])
+    return frame.astype(dict.fromkeys(_fields_with_words(problem.decision_entry), str))
+
+
+def _fields_with_words(entry: Any) -> list[str]:
+    """They are text in every result, whether or not it has a word such as "cloud" in them."""
+    described: Any = inspect.type_info(entry)
+    options = {field.name: getattr(field.type, "types", ()) for field in described.fields}
+    return [name for name in options if inspect.StrType in map(type, options[name])]
 
 
 def by_slot(result: "Result") -> DataFrame:

@@ -103,9 +103,9 @@ class Result:
             by: What a row stands for. The default is `"task"`, or `"slot"` for your own problem.
 
         Returns:
-            A pandas DataFrame. A task has its `slot`, `task`, `kind`, `cost`, `seconds` and the
-            fields of its decision. A slot has `feasible`, `objective`, `bound` and `gap`. A
-            violation has the fields of a `Violation`.
+            A pandas DataFrame. A task has its `slot`, `task`, `kind`, `site`, `cost`, `seconds`
+            and the fields of its decision. A slot has `feasible`, `objective`, `bound` and `gap`.
+            A violation has the fields of a `Violation`.
 
         Raises:
             InputError: The result has no such rows.

@@ -1,6 +1,7 @@
 """The general offloading problem `mec`."""
 
 from vnoma_opt.mec.evaluate import evaluate
+from vnoma_opt.mec.families import FAMILIES, family
 from vnoma_opt.mec.types import DROP, LOCAL, Decision, Slot
 
-__all__ = ["DROP", "LOCAL", "Decision", "Slot", "evaluate"]
+__all__ = ["DROP", "FAMILIES", "LOCAL", "Decision", "Slot", "evaluate", "family"]

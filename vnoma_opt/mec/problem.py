@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.problem import Problem
 from vnoma_opt.core.score import Objective
-from vnoma_opt.mec import decision_file, instance_file
+from vnoma_opt.mec import decision_file, generator, instance_file
 from vnoma_opt.mec.evaluate import evaluate
 from vnoma_opt.mec.limits import LIMIT_SPEC
+from vnoma_opt.mec.settings import Settings
 from vnoma_opt.mec.slot_checks import check_slots
 from vnoma_opt.mec.types import Decision, Slot
 from vnoma_opt.optim.proof import Proof
@@ -62,6 +63,8 @@ PROBLEM = Problem(
     read_decision=decision_file.read_decision,
     write_decision=decision_file.write_decision,
     fill_in=decision_file.fill_in,
+    settings=Settings,
+    generate=generator.generate,
     task_count=lambda slot: slot.tasks,
     evaluate=evaluate,
     hopeless_tasks=hopeless_tasks,

@@ -21,7 +21,7 @@ MAX_SHARED = 100_000
 MAX_CHANNEL_TASKS = 2_000
 """Interference takes time and memory in the square of this."""
 
-_COLUMNS = {
+_NAMES = {
     "server": "server_cpu_hz server_power_w server_sharing server_position_m server_ids",
     "band": "band_hz band_sharing",
     "channel": "channel_hz channel_sic",
@@ -34,9 +34,10 @@ _COLUMNS = {
     "use": "use_link use_limit use_amount",
     "need": "need_link need_item",
 }
+COLUMNS = {kind: names.split() for kind, names in _NAMES.items()}
 """The fields that have one row for each server, for each band, and so on."""
-_DTYPES: dict[Any, Any] = {Floats: np.float64, Ints: np.int64, Bools: np.bool_}
-_KINDS = {field.name: field.type for field in fields(Slot)}
+DTYPES: dict[Any, Any] = {Floats: np.float64, Ints: np.int64, Bools: np.bool_}
+KINDS = {field.name: field.type for field in fields(Slot)}
 _MAY_BE_INFINITE = ("deadline_s", "drop_cost")
 
 _VALID: WeakSet[Slot] = WeakSet()
@@ -130,7 +131,7 @@ def _with_distinct_snr_rows(slot: Slot) -> Slot:
 
 def _converted(slot: Slot) -> Slot:
     changes: dict[str, Any] = {}
-    for name, kind in _KINDS.items():
+    for name, kind in KINDS.items():
         value = getattr(slot, name)
         if kind is f.Labels:
             with located(f"{name}: "):
@@ -138,10 +139,10 @@ def _converted(slot: Slot) -> Slot:
             if type(value) is not tuple:
                 changes[name] = labels
         # A deep copy has writable arrays, which may have been edited and may be again.
-        elif type(value) is not np.ndarray or value.dtype != _DTYPES[kind] or value.flags.writeable:
+        elif type(value) is not np.ndarray or value.dtype != DTYPES[kind] or value.flags.writeable:
             array = f.numbers(name, value)
             with np.errstate(invalid="ignore"):
-                changes[name] = array.astype(_DTYPES[kind])
+                changes[name] = array.astype(DTYPES[kind])
             if kind is not Floats:
                 wanted = "a whole number" if kind is Ints else "true or false"
                 _refuse(changes[name] != array, f"{name}[{{}}]: expected {wanted}")
@@ -149,8 +150,7 @@ def _converted(slot: Slot) -> Slot:
 
 
 def _require_shapes(slot: Slot) -> None:
-    for kind, columns in _COLUMNS.items():
-        names = columns.split()
+    for kind, names in COLUMNS.items():
         rows = getattr(slot, names[0]).size
         for name in names:
             expected = (rows, 2) if name.endswith("position_m") else (rows,)
@@ -169,7 +169,7 @@ def _require_shape(slot: Slot, name: str, expected: tuple[int, ...], meaning: st
 
 
 def _require_amounts(slot: Slot) -> None:
-    for name, kind in _KINDS.items():
+    for name, kind in KINDS.items():
         if kind is not Floats or not (values := getattr(slot, name)).size:
             continue
         rule: Any = f.Positive if name == "deadline_s" else f.Amount

@@ -13,7 +13,14 @@ from weakref import WeakSet
 import msgspec
 
 from vnoma_opt.core.errors import InputError, located, shown, unknown
-from vnoma_opt.core.fields import FORMAT, present, require_known_format, require_seed, validate
+from vnoma_opt.core.fields import (
+    FORMAT,
+    Header,
+    present,
+    require_known_format,
+    require_seed,
+    validate,
+)
 from vnoma_opt.core.files import PathLike, matching_files, read_json, write_pieces
 from vnoma_opt.core.gains import rounding_damage
 from vnoma_opt.core.instance import Instance
@@ -242,7 +249,11 @@ def from_document(
 ) -> Instance[Any]:
     problem = _problem_in(document, problem)
     bare = document.keys() <= {"format", "problem", "slots"}
-    if (bare and problem.has_tasks) or "status" in document:
+    has_network = set(problem.instance_file.__struct_fields__) - {
+        *Header.__struct_fields__,
+        "slots",
+    }
+    if (bare and has_network) or "status" in document:
         raise InputError("holds no network: it looks like a solution file, not an instance")
     file = validate(document, problem.instance_file)
     name = present(file.name) or default_name

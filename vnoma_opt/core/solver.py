@@ -1,7 +1,7 @@
 """What a solver is given and what it hands back. A solver never scores itself."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,7 +56,8 @@ class Evaluation(NamedTuple):
 
 
 def _content(decision: Any) -> list[bytes]:
-    return [np.asarray(values).tobytes() for values in vars(decision).values()]
+    parts = vars(decision).values() if is_dataclass(decision) else [decision]
+    return [np.asarray(values).tobytes() for values in parts]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 from vnoma_opt.core.budget import Budget, count_work
 from vnoma_opt.core.score import Score, relative_gap, within
+from vnoma_opt.core.solver import Evaluation
 
 
 def well_above(most_cost: float) -> float:
@@ -24,6 +25,7 @@ class Proof:
     decision: Any = None
     cost: float = math.inf
     bound: float = 0.0
+    evaluation: Evaluation | None = None
 
     @property
     def cutoff(self) -> float:
@@ -47,6 +49,7 @@ class Proof:
         count_work(200 + 0.2 * score.task_cost.size)
         if score.feasible and score.cost < self.cost:
             self.decision, self.cost = decision, float(score.cost)
+            self.evaluation = Evaluation.of(self.evaluate, self.slot, decision, score)
         return score
 
     def raise_bound(self, bound: float) -> None:

@@ -33,7 +33,7 @@ def prove_all(
             proof.gap = request.gap
     if not any(math.isinf(proof.bound) for proof in proofs):
         _close(proofs, improve, request, "proving")
-    return [Answer(proof.decision, proof.bound) for proof in proofs]
+    return [Answer(proof.decision, proof.bound, evaluation=proof.evaluation) for proof in proofs]
 
 
 def _quick_decisions(proofs: list[Proof], improve: Improve, request: Request) -> None:

@@ -4,6 +4,7 @@ from vnoma_opt import edge_cloud, mec, noma
 from vnoma_opt.api.bench import bench, report
 from vnoma_opt.api.catalogue import schema, solvers
 from vnoma_opt.api.change import change
+from vnoma_opt.api.demonstrate import Demonstration, demonstrate
 from vnoma_opt.api.explain import explain
 from vnoma_opt.api.explanation import Conflict, Explanation, LimitsAt, LimitUse
 from vnoma_opt.api.instances import generate, import_roads, load, save
@@ -24,6 +25,7 @@ __version__ = "0.4.0"
 __all__ = [
     "Bound",
     "Conflict",
+    "Demonstration",
     "Explanation",
     "InputError",
     "Instance",
@@ -41,6 +43,7 @@ __all__ = [
     "change",
     "check",
     "compare",
+    "demonstrate",
     "edge_cloud",
     "explain",
     "export",

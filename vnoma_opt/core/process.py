@@ -70,6 +70,10 @@ class Process(ABC):
     def decision(self, state: Any, row: int) -> Any:
         """The raw decision for the slot that the last step closed."""
 
+    def action_for(self, state: Any, row: int, decisions: Sequence[Any]) -> Any:
+        """After `observe`, the possible action that comes nearest to the slots' decisions."""
+        raise InputError("only the built-in problems can turn a decision into actions")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Environment:

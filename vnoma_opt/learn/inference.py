@@ -1,16 +1,16 @@
 """Running stored weights in NumPy alone: actors, and their rollout through a decision process."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vnoma_opt.core.arrays import Bools, Floats
+from vnoma_opt.core.arrays import Bools, Floats, Ints
 from vnoma_opt.core.batch import rows_of
 from vnoma_opt.core.errors import InputError
-from vnoma_opt.core.process import NO_SLOT, Observations, Process
+from vnoma_opt.core.process import NO_SLOT, Observations, Outcome, Process
 
 Weights = dict[str, NDArray[Any]]
 
@@ -156,28 +156,54 @@ class Rollout(NamedTuple):
     collapsed: bool = False
 
 
-def rollout(
-    process: Process, actor: Actor, seed: int, must_stop: Callable[[], bool] = lambda: False
-) -> Rollout:
-    """Play every episode without exploration."""
-    decisions: dict[int, Any] = {}
-    reward, taken = 0.0, []
+class Step(NamedTuple):
+    """One step of the episodes that are still running."""
+
+    episodes: Ints
+    observations: Observations
+    masks: Bools | None
+    actions: NDArray[Any]
+    outcome: Outcome
+    state: Any
+    """After the step, and valid until the next one."""
+    decisions: dict[int, Any]
+    """Those that the step completed, by slot."""
+
+
+def play(
+    process: Process, choose: Callable[[Any, Observations, Bools | None], NDArray[Any]], seed: int
+) -> Iterator[Step]:
+    """Play every episode. `choose` is given the state, the observations and the masks."""
     for first in range(0, process.episodes, _EPISODES_AT_ONCE):
         episodes = np.arange(first, min(first + _EPISODES_AT_ONCE, process.episodes))
         state = process.start(episodes)
         rngs = [np.random.default_rng([seed, episode]) for episode in episodes.tolist()]
         while rngs:
-            if must_stop():
-                return Rollout(decisions)
-            taken.append(actor(*process.observe(state)))
-            outcome = process.step(state, taken[-1], rngs)
-            reward += float(outcome.reward.sum())
-            for row in np.flatnonzero(outcome.closed != NO_SLOT).tolist():
-                decisions[int(outcome.closed[row])] = process.decision(state, row)
+            seen = process.observe(state)
+            actions = choose(state, *seen)
+            outcome = process.step(state, actions, rngs)
+            closed = np.flatnonzero(outcome.closed != NO_SLOT).tolist()
+            decisions = {int(outcome.closed[row]): process.decision(state, row) for row in closed}
+            yield Step(episodes, *seen, actions, outcome, state, decisions)
             if outcome.done.any():
-                state = rows_of(state, ~outcome.done)
+                state, episodes = rows_of(state, ~outcome.done), episodes[~outcome.done]
                 rngs = [rng for rng, done in zip(rngs, outcome.done, strict=True) if not done]
-    return Rollout(decisions, reward, _collapsed(np.concatenate(taken)))
+
+
+def rollout(
+    process: Process, actor: Actor, seed: int, must_stop: Callable[[], bool] = lambda: False
+) -> Rollout:
+    """Play every episode without exploration."""
+    decisions: dict[int, Any] = {}
+    taken: list[NDArray[Any]] = []
+    reward, steps = 0.0, play(process, lambda _, *seen: actor(*seen), seed)
+    while not must_stop():
+        if (step := next(steps, None)) is None:
+            return Rollout(decisions, reward, _collapsed(np.concatenate(taken)))
+        taken.append(step.actions)
+        reward += float(step.outcome.reward.sum())
+        decisions |= step.decisions
+    return Rollout(decisions)
 
 
 def _collapsed(actions: NDArray[Any]) -> bool:

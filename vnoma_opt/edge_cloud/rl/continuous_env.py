@@ -10,7 +10,7 @@ from vnoma_opt.core.batch import Arrays, part_of
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.process import Observations, Outcome, Process, features, squashed
 from vnoma_opt.edge_cloud.evaluate import air_hz_seconds
-from vnoma_opt.edge_cloud.rl.action_transform import decide
+from vnoma_opt.edge_cloud.rl.action_transform import decide, server_factors, share_factors
 from vnoma_opt.edge_cloud.rl.padding import padded_batch, unpadded
 from vnoma_opt.edge_cloud.rl.reward import (
     ContinuousOptions,
@@ -41,7 +41,7 @@ class Continuous(Process):
     kind = "continuous"
 
     def __init__(self, horizons: Sequence[Sequence[Slot]], options: ContinuousOptions) -> None:
-        slots = [slot for horizon in horizons for slot in horizon]
+        self.slots = slots = [slot for horizon in horizons for slot in horizon]
         self.options = with_max_tasks(slots, options)
         self.tasks = np.array([slot.tasks for slot in slots])
         self.width = self.options.max_tasks or 1
@@ -92,3 +92,11 @@ class Continuous(Process):
 
     def decision(self, state: State, row: int) -> Decision:
         return unpadded(part_of(state, Decision, row), self.tasks[state.slot[row]])
+
+    def action_for(self, state: State, row: int, decisions: Sequence[Decision]) -> Floats:
+        slot, wanted = self.slots[state.slot[row]], decisions[state.slot[row]]
+        factors = [
+            server_factors(slot, wanted.server),
+            *share_factors(slot, wanted, self.options.weight_ratio),
+        ]
+        return np.pad(factors, ((0, 0), (0, self.width - slot.tasks))).ravel()

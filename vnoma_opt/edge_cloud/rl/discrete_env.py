@@ -15,6 +15,7 @@ from vnoma_opt.core.process import (
     allowed_or_first,
     features,
 )
+from vnoma_opt.edge_cloud.rl.action_transform import share_factors
 from vnoma_opt.edge_cloud.rl.lone_costs import LoneCosts, lone_costs
 from vnoma_opt.edge_cloud.rl.padding import by_weights, padded_batch, unpadded
 from vnoma_opt.edge_cloud.rl.reward import DiscreteOptions, reward
@@ -51,7 +52,7 @@ class Discrete(Process):
     kind = "discrete"
 
     def __init__(self, horizons: Sequence[Sequence[Slot]], options: DiscreteOptions) -> None:
-        slots = [slot for horizon in horizons for slot in horizon]
+        self.slots = slots = [slot for horizon in horizons for slot in horizon]
         self.options, self.episodes = options, len(slots)
         self.tasks = np.array([slot.tasks for slot in slots])
         self.last = np.maximum(self.tasks - 1, 0)  # an empty slot takes one idle step
@@ -64,6 +65,7 @@ class Discrete(Process):
         self.action_size = servers * self.levels
         self.typical_reward = float(self.alone.unit.mean())
         self.table_features = sorted({0, 1, servers - 1, servers, servers + 1})
+        self._levels_of: dict[Decision, Floats] = {}
 
     def start(self, episodes: Ints) -> State:
         rows, shape = len(episodes), (len(episodes), self.alone.joules.shape[1])
@@ -145,3 +147,15 @@ class Discrete(Process):
 
     def decision(self, state: State, row: int) -> Decision:
         return unpadded(part_of(state, Decision, row), self.tasks[state.slot[row]])
+
+    def action_for(self, state: State, row: int, decisions: Sequence[Decision]) -> int:
+        slot, wanted = self.slots[state.slot[row]], decisions[state.slot[row]]
+        task, possible = state.task[row], state.mask[row, :: self.levels]
+        if not slot.tasks:
+            return int(state.mask[row].argmax())
+        if wanted not in self._levels_of:
+            cpus, bands = len(self.cpu_weights), len(self.band_weights)
+            cpu, band = share_factors(slot, wanted, self.options.weight_ratio, cpus, bands)
+            self._levels_of[wanted] = np.rint(cpu * (cpus - 1) * bands + band * (bands - 1))
+        rank = np.argmax(possible * (1 + (state.server_order[row] == wanted.server[task])))
+        return int(rank * self.levels + self._levels_of[wanted][task])

@@ -26,7 +26,7 @@ class Factors:
 
     station: Floats  # (B, M, 1 or I)
     cache: Floats  # (B, M, 1 or I)
-    subchannels: Floats  # (B, I, 1 or K)
+    subchannels: Floats  # (B, I, 1 or K), or (B, M, K)
     executor: Floats  # (B, M, 1 or I + 1)
     cpu: Floats  # (B, M, 1)
 
@@ -42,7 +42,7 @@ class Factors:
 def _shapes(network: Network, encoding: Encoding) -> list[tuple[int, int]]:
     m, i, k = network.vehicles, network.stations, network.subchannels
     widths = (1, 1, 1, 1, 1) if encoding == "paper" else (i, i, k, i + 1, 1)
-    return list(zip((m, m, i, m, m), widths, strict=True))
+    return list(zip((m, m, m if encoding == "per-vehicle" else i, m, m), widths, strict=True))
 
 
 def action_size(network: Network, encoding: Encoding = "paper") -> int:
@@ -51,6 +51,7 @@ def action_size(network: Network, encoding: Encoding = "paper") -> int:
     Args:
         network: A slot's network, with M vehicles and I stations.
         encoding: "paper" has one factor for each decision, "per-choice" one for each choice.
+            "per-vehicle" also has subchannel factors for each vehicle, not for each station.
 
     Returns:
         The length, which is 4M + I in the paper's encoding.
@@ -90,7 +91,7 @@ def transform(
         action: `action_size` numbers from 0 to 1.
         cached_at: The cache in place, as (M, I) flags or as one flag for all.
         seed: Picks who runs locally when a station has too few subchannels.
-        encoding: How the action is read: "paper" or "per-choice".
+        encoding: How the action is read: "paper", "per-choice" or "per-vehicle".
 
     Returns:
         This slot's decision, and the (M, I) flags of the next slot's cache.
@@ -109,7 +110,7 @@ def transform(
 
 def next_cache(factors: Factors, stations: int, encoding: Encoding) -> Bools:
     """Equation 25, clamped where it overflows at exactly 1. Bit i is station i."""
-    if encoding == "per-choice":
+    if encoding != "paper":
         return factors.cache > 0.5
     subset = np.minimum((factors.cache * 2**stations).astype(np.int64), 2**stations - 1)
     return np.asarray((subset >> np.arange(stations)) & 1 == 1)
@@ -130,8 +131,11 @@ def decide(
     uploading = uploads(decision)
     for row, order in enumerate(lots.argsort(axis=1)):
         queue = order[uploading[row, order]]
-        decision.subchannel[row] = _subchannels(
-            network, queue, station[row], factors.subchannels[row], encoding
+        given = network, queue, station[row], factors.subchannels[row]
+        decision.subchannel[row] = (
+            _own_subchannels(*given)
+            if encoding == "per-vehicle"
+            else _subchannels(*given, encoding)
         )
     executor[uploading & (decision.subchannel == NONE)] = NONE
     weights = np.maximum(factors.cpu[..., 0], _LEAST_CPU_FACTOR)  # equation 28
@@ -162,6 +166,19 @@ def _subchannels(
         for vehicle, k in zip(sorted(senders[:count]), chosen, strict=True):
             subchannel[vehicle] = k
             users[k] += 1
+    return subchannel
+
+
+def _own_subchannels(network: Network, queue: Ints, station: Ints, factors: Floats) -> list[int]:
+    """Each uploader in the queue takes its favourite among the available subchannels."""
+    subchannel = [NONE] * network.vehicles
+    users, senders = np.zeros(network.subchannels), np.zeros(network.stations)
+    for vehicle in queue.tolist():
+        available = users < network.max_per_subchannel
+        if available.any() and senders[station[vehicle]] < network.subchannels:
+            subchannel[vehicle] = int(np.where(available, factors[vehicle], -1).argmax())
+            users[subchannel[vehicle]] += 1
+            senders[station[vehicle]] += 1
     return subchannel
 
 

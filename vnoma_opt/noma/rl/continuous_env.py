@@ -10,6 +10,7 @@ from vnoma_opt.core.batch import Arrays, SlotBatch, arrays_of, part_of
 from vnoma_opt.core.process import NO_SLOT, Observations, Outcome, Process, features, squashed
 from vnoma_opt.noma import physics
 from vnoma_opt.noma.rl.action_transform import Factors, action_size, decide, next_cache
+from vnoma_opt.noma.rl.inverse_transform import action_for
 from vnoma_opt.noma.rl.reward import ContinuousOptions, penalty_unit, reward
 from vnoma_opt.noma.types import Decision, Slot
 
@@ -46,7 +47,8 @@ class Continuous(Process):
         self.episodes = len(horizons)
         self.lengths = np.array([len(horizon) for horizon in horizons])
         self.firsts = self.lengths.cumsum() - self.lengths
-        self.all_slots = SlotBatch([slot for horizon in horizons for slot in horizon])
+        self.slots = [slot for horizon in horizons for slot in horizon]
+        self.all_slots = SlotBatch(self.slots)
         self.as_next, self.as_current, unit = self.all_slots.table(self._describe)
         self.typical_reward = float(unit.mean()) * self.network.vehicles
 
@@ -108,3 +110,9 @@ class Continuous(Process):
 
     def decision(self, state: State, row: int) -> Decision:
         return part_of(state, Decision, row)
+
+    def action_for(self, state: State, row: int, decisions: Sequence[Decision]) -> Floats:
+        now, ahead = self._slots(state)[row], self._slots(state, 1)[row]
+        slot, cache = self.slots[now], decisions[ahead].cached_at
+        wanted = Decision.all_local(slot) if state.position[row] == _OPENING else decisions[now]
+        return action_for(slot, wanted, cache, self.options.encoding)

@@ -197,3 +197,16 @@ class Discrete(Process):
 
     def decision(self, state: State, row: int) -> Decision:
         return part_of(state, Decision, row)
+
+    def action_for(self, state: State, row: int, decisions: Sequence[Decision]) -> int:
+        slot, m = state.slot[row], state.vehicle[row]
+        wanted, order = decisions[slot], self.order[slot, m].tolist()
+        i, executor, k = wanted.station[m], wanted.executes_at[m], wanted.subchannel[m]
+        if executor == NONE:
+            return 0
+        if k == NONE:
+            action = 1 + order.index(executor if wanted.cached_at[m, executor] else i)
+        else:
+            by_use = state.subchannel_order[row].tolist().index(k)
+            action = 1 + len(order) + order.index(i) * self.network.subchannels + by_use
+        return action if state.mask[row, action] else 0

@@ -12,7 +12,7 @@ from vnoma_opt.noma.evaluate import evaluate
 from vnoma_opt.noma.physics import local_energy
 from vnoma_opt.noma.types import Decision, Slot
 
-Encoding = Literal["paper", "per-choice"]
+Encoding = Literal["paper", "per-choice", "per-vehicle"]
 
 
 class RewardWeights(Record, frozen=True):

@@ -3,7 +3,8 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
@@ -16,6 +17,17 @@ T = TypeVar("T")
 
 TOOLKIT = "the toolkit's own code"
 _TICK_S = 0.1
+_log = ContextVar[Callable[[bytes], None] | None]("log", default=None)
+
+
+@contextmanager
+def logging_to(log: Callable[[bytes], None]) -> Iterator[None]:
+    """Give `log` what workers print during this thread's calls."""
+    token = _log.set(log)
+    try:
+        yield
+    finally:
+        _log.reset(token)
 
 
 class Pool:
@@ -45,7 +57,8 @@ class Pool:
                 accesses.extend(read_accesses(value))
 
         def attempt() -> T:
-            with self._worker(code) as worker:
+            log = _log.get()
+            with self._worker(code) as worker, worker.logging(log) if log else nullcontext():
                 return worker.call(function, *arguments, listen=listen)
 
         try:

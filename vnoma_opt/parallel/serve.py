@@ -19,6 +19,8 @@ from vnoma_opt.core.errors import InputError, ToolkitFault
 
 NEW_CALL = b"\0"
 """Printed before each call, so that the parent can tell its output from the last one's."""
+END_OF_CALL = b"\4"
+"""Printed after each call, so that the parent can tell when it has read all of the output."""
 
 STOP = None
 """Sent in place of a call, it sets `stop_requested`."""
@@ -50,6 +52,7 @@ def serve() -> None:
         except BaseException as error:  # a solver may call sys.exit
             tell(*_explain(error))
         faulthandler.cancel_dump_traceback_later()
+        os.write(2, END_OF_CALL)
 
 
 def tell(kind: str, value: object) -> None:

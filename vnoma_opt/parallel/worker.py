@@ -9,8 +9,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.spawn import get_executable
 from queue import Empty, SimpleQueue
@@ -20,7 +20,7 @@ import cloudpickle
 
 from vnoma_opt.core.clock import announce_compiling, clock_stopped
 from vnoma_opt.core.errors import InputError, ToolkitFault
-from vnoma_opt.parallel.serve import NEW_CALL, STOP, kill_family
+from vnoma_opt.parallel.serve import END_OF_CALL, NEW_CALL, STOP, kill_family
 
 T = TypeVar("T")
 
@@ -35,6 +35,7 @@ _WATCH = (
 _FAILURES = ("no room", "fault", "refused", "raised", "died", "overran")
 _TRACEBACK_S = 0.2
 _POLL_S = 0.1
+_LAST_PRINTS_S = 5.0
 _OUTPUT_KEPT = 4000
 _NOISE = re.compile(
     r"Extension modules: .*|Thread 0x.*\n(?:  File .*\n)*?  File .* in _listen\n(?:  File .*\n)*\n"
@@ -76,6 +77,8 @@ class Worker:
         self._closing = threading.Lock()
         self._replies: SimpleQueue[tuple[str, Any]] = SimpleQueue()
         self._output = b""
+        self._log: Callable[[bytes], None] | None = None
+        self._all_read = threading.Event()
         self._readers = [
             threading.Thread(target=self._read_replies, args=(self._process.stdout,), daemon=True),
             threading.Thread(
@@ -124,6 +127,18 @@ class Worker:
                     if kind not in ("raised", "refused"):
                         self.close()
                     raise self._failure(kind, value)
+
+    @contextmanager
+    def logging(self, log: Callable[[bytes], None]) -> Iterator[None]:
+        """Give `log` all that is printed during the one call inside this block."""
+        self._log = log
+        self._all_read.clear()
+        try:
+            yield
+        finally:
+            if not self.closed:  # the reply can overtake the last prints, which have their own pipe
+                self._all_read.wait(_LAST_PRINTS_S)
+            self._log = None
 
     def request_stop(self) -> None:
         """Ask the call to end early with what it has."""
@@ -190,12 +205,17 @@ class Worker:
     def _read_output(self, pipe: IO[bytes], echo: bool) -> None:
         with pipe:
             while chunk := os.read(pipe.fileno(), 65536):
-                output = (self._output + chunk).rpartition(NEW_CALL)[2]
+                printed = chunk.translate(None, NEW_CALL + END_OF_CALL)
+                if (log := self._log) and printed:
+                    log(printed)
+                if END_OF_CALL in chunk:
+                    self._all_read.set()
+                output = (self._output + chunk.replace(END_OF_CALL, b"")).rpartition(NEW_CALL)[2]
                 # Cut at a line's start: half of a path could not be stripped of its folders.
                 cut = output[-_OUTPUT_KEPT:].partition(b"\n")[2]
                 self._output = cut if len(output) > _OUTPUT_KEPT else output
                 if echo:
-                    sys.stderr.write(chunk.replace(NEW_CALL, b"").decode(errors="replace"))
+                    sys.stderr.write(printed.decode(errors="replace"))
 
 
 def _python(*arguments: str, **settings: Any) -> "subprocess.Popen[bytes]":

@@ -46,12 +46,10 @@ def worst(problem, vehicles):
 
 
 def draw(measured, path):
-    from matplotlib.figure import Figure
+    from vnoma_opt.reporting import canvas, figure
 
-    from vnoma_opt.reporting import canvas
-
-    with canvas.drawing():
-        panels = Figure((7.5, 2.7), layout="constrained").subplots(1, 2)
+    with figure.drawing():
+        panels = figure.PaperFigure((7.5, 2.7), layout="constrained").subplots(1, 2)
         for column, axes, label in zip(
             (1, 2), panels, ("Solve (s)", "Peak memory (MB)"), strict=True
         ):
@@ -63,7 +61,7 @@ def draw(measured, path):
                 axis.set_major_formatter("{x:,g}")
         panels[1].set_ylim(10, 4000)
         panels[0].legend()
-        path.write_text(canvas.svg_and_pdf(panels[0].figure)[0], encoding="utf-8")
+        path.write_text(figure.svg_and_pdf(panels[0].figure)[0], encoding="utf-8")
 
 
 def main():

@@ -1,6 +1,6 @@
 """Stable-Baselines3's PPO on the continuous Gymnasium environments. Needs `stable-baselines3`.
 
-A study trains it and then scores it. The options are PPO's own.
+A study trains it, draws its learning curve and scores it. The options are PPO's own.
 
     [solvers.ppo]
     use = "solvers/sb3_ppo.py"
@@ -9,7 +9,7 @@ A study trains it and then scores it. The options are PPO's own.
 """
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -20,22 +20,37 @@ from stable_baselines3 import PPO
 from vnoma_opt import Instance, Repair
 
 ENVIRONMENTS = {"noma": "NomaContinuous-v0", "edge-cloud": "EdgeCloudContinuous-v0"}
+VALIDATIONS = 20
 
 
 def train(
-    instances: Sequence[Instance[Any]], *, seed: int, steps: int, options: Mapping[str, Any]
-) -> bytes:
+    instances: Sequence[Instance[Any]],
+    *,
+    seed: int,
+    steps: int,
+    options: Mapping[str, Any],
+    progress: Callable[..., float | None],
+) -> None:
+    """Nothing is returned, so the study scores the weights that did best in validation."""
     settings: dict[str, Any] = {"n_steps": min(steps, 512), "gamma": 0.5, **options}
     env: Any = NormalizeReward(environment(instances))
+    model = PPO("MlpPolicy", env, seed=seed, device="cpu", **settings)
+    progress(0, policy=weights_of(model))
+    while model.num_timesteps < steps:
+        model.learn(max(steps // VALIDATIONS, 1), reset_num_timesteps=False)
+        progress(model.num_timesteps, policy=weights_of(model))
+
+
+def weights_of(model: PPO) -> bytes:
     file = io.BytesIO()
-    PPO("MlpPolicy", env, seed=seed, device="cpu", **settings).learn(steps).save(file)
+    model.save(file)
     return file.getvalue()
 
 
 def solve(
     instance: Instance[Any], *, seed: int, time_limit: float, policy: bytes | str | None
 ) -> Repair:
-    """`policy` is what `train` returned, or the path given to `--policy`."""
+    """`policy` is what `train` gave to `progress`, or the path given to `--policy`."""
     if policy is None:
         raise ValueError("this solver needs training: run it in a study, or give it a --policy")
     model = PPO.load(io.BytesIO(policy) if isinstance(policy, bytes) else policy, device="cpu")

@@ -1,7 +1,7 @@
 """Proven optima and optimality gaps for vehicular edge-computing offloading."""
 
 from vnoma_opt import edge_cloud, mec, noma
-from vnoma_opt.api.bench import bench, report
+from vnoma_opt.api.bench import bench, figures, report
 from vnoma_opt.api.catalogue import schema, solvers
 from vnoma_opt.api.change import change
 from vnoma_opt.api.demonstrate import Demonstration, demonstrate
@@ -47,6 +47,7 @@ __all__ = [
     "edge_cloud",
     "explain",
     "export",
+    "figures",
     "generate",
     "import_roads",
     "load",

@@ -1,11 +1,15 @@
 """The built-in learners in a study."""
 
+import shutil
+
 import pytest
 
 import vnoma_opt
 from tests.study.studies import INSTANCES, read_csv, study
 from vnoma_opt import InputError, bench
 from vnoma_opt.study.request import plan_of
+from vnoma_opt.study.results import collect
+from vnoma_opt.study.store import writing
 
 DATA = INSTANCES | {"train_count": 4, "validation_count": 1}
 TABLE = {"use": "q-learning", "train_steps": 400, "options": {"validations": 4}}
@@ -42,6 +46,20 @@ def test_a_row_is_what_train_and_solve_give_on_the_documented_seeds(trained):
 def test_the_report_shows_the_curves_and_the_budget(trained):
     assert (trained[0] / "figures" / "learning-figure-1-cost.pdf").exists()
     assert "table & 400 &" in (trained[0] / "tables" / "training.tex").read_text()
+
+
+def test_a_store_from_before_curves_had_a_kept_step_gets_it_from_the_policies(trained, tmp_path):
+    folder = shutil.copytree(trained[0], tmp_path / "old")
+    with writing(folder) as store:
+        key = trained[1].manifest.runs[0].training
+        record = store.get(key, dict)
+        for curve in record["curves"]:
+            del curve["kept_step"]
+        store.put({key: record})
+        store.finish()
+        steps = [row.curve.kept_step for row in collect(store).rows[:2]]
+    files = (folder / "policies" / f"table-seed-{seed}.npz" for seed in (0, 1))
+    assert steps == [vnoma_opt.load_policy(each).kept_step for each in files]
 
 
 def test_a_policy_file_scored_on_its_training_data_is_flagged(trained):

@@ -22,8 +22,8 @@ SECOND = study({"co": {}})
 def without_figures(monkeypatch):
     """They take seconds to draw, and are files like any other here."""
 
-    def stand_in(results, jobs):
-        return {f"figures/{row.solver}.pdf": b"drawn" for row in results.rows}
+    def stand_in(results, jobs, beside):
+        return {f"figures/{row.solver}.pdf": b"drawn" for row in results.rows}, ()
 
     monkeypatch.setattr("vnoma_opt.reporting.rendering.report_files", stand_in)
 
@@ -101,7 +101,7 @@ def test_the_last_finished_study_stays_whole_until_the_next_one_is(
         shown = report(out)
     assert list(map(repr, shown.rows)) == list(map(repr, first_study[1].rows))
     resumed = bench(document, out, jobs=1)
-    assert resumed.jobs_done == (3 if change == "study" else 17)
+    assert resumed.jobs_done == (4 if change == "study" else 18)  # one explains the optimum
     assert list(map(repr, report(out).rows)) == list(map(repr, resumed.rows))
 
 
@@ -138,7 +138,7 @@ def test_a_read_only_store_serves_several_readers_at_once(out, state):
             assert len(report(folder, Path(home, "report")).rows) == 12
             with pytest.raises(InputError, match=r"read-only.*-o"):
                 report(folder)
-            assert bench(FIRST, Path(home, "new"), reuse=[folder]).reused == 12
+            assert bench(FIRST, Path(home, "new"), reuse=[folder], draw=False).reused == 12
         assert contents(folder) == before
 
 

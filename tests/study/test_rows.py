@@ -14,8 +14,9 @@ from tests.study.studies import file_solver, local_joules, read_csv, study, writ
 from vnoma_opt.api.bench import bench
 from vnoma_opt.api.verdict import Outcome, judge
 from vnoma_opt.cli.main import main
-from vnoma_opt.reporting.answer import details
-from vnoma_opt.reporting.conditions import conditions
+from vnoma_opt.reporting import conditions
+from vnoma_opt.reporting.answer import answer
+from vnoma_opt.reporting.details import details
 from vnoma_opt.reporting.part import Part
 from vnoma_opt.study.results import SEEN_IN_TRAINING, collect
 from vnoma_opt.study.store import reading
@@ -148,10 +149,12 @@ def test_repair_is_counted_where_it_is_asked_for_and_otherwise_unknown(out):
     raw = overfills(instance := instance_of(asked))
     assert asked.reward == pytest.approx(sum(vnoma_opt.reward(instance, raw)) / 2)
     assert itself.reward is None
-    given = conditions(results).tables[0].lines
+    part = Part(results.rows)
+    given = conditions.solvers([part]).tables[0].lines
     assert [line["Repair"] for line in given] == ["on", "on", "unknown"]
-    scores = {line["Solver"]: line for line in details(Part(results.rows)).tables[0].lines}
-    assert (scores["asks"]["Repaired slots"], scores["itself"]["Reward"]) == ("50.0%", "unknown")
+    shares = [line["Repaired slots"] for line in answer(part).tables[0].lines]
+    assert shares == ["50.0%", "50.0%", "unknown"]
+    assert details(part).tables[1].lines[2]["Reward"] == "unknown"
     assert vnoma_opt.solve(instance, asks, reference=False).repaired_slots == 1
     assert vnoma_opt.solve(instance, by_itself, reference=False).repaired_slots is None
 
@@ -166,4 +169,4 @@ def test_a_store_of_format_1_still_opens(tmp_path):
     assert [(row.solver, row.status, repr(row.gap)) for row in rows] == [
         (row["solver"], row["status"], row["gap"]) for row in expected
     ]
-    assert any(row.training and row.training.curves for row in rows)
+    assert any(row.curve for row in rows)

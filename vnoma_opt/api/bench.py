@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec import structs
+
 from vnoma_opt.api.dispatch import SolverLike
 from vnoma_opt.api.instances import InstanceLike, ProblemLike
 from vnoma_opt.api.solve import Effort
@@ -15,6 +17,8 @@ from vnoma_opt.core.files import PathLike
 from vnoma_opt.core.solver import Progress, silent
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from vnoma_opt.study.results import Results
 
 StudyLike = Mapping[str, Any] | InstanceLike | Iterable[InstanceLike]
@@ -60,7 +64,7 @@ def bench(
         reuse: Other studies' folders, from which equal runs and trainings are copied.
         retry_failed: Whether to run again what crashed or timed out.
         fresh: Whether to run everything again, whatever is stored.
-        draw: Whether to write the page, the tables and the figures.
+        draw: Whether to explain the optimum, and to write the page, the tables and the figures.
         progress: Called with the activity, the parts that are done, and their total.
 
     Returns:
@@ -69,8 +73,8 @@ def bench(
     Raises:
         InputError: If the study is not valid, or a file of yours is in the way.
     """
+    from vnoma_opt.reporting.data_files import data_files
     from vnoma_opt.reporting.folder import require_ours
-    from vnoma_opt.reporting.rendering import data_files
     from vnoma_opt.study.request import plan_of
     from vnoma_opt.study.run import run_study
     from vnoma_opt.study.store import reading
@@ -86,6 +90,7 @@ def bench(
         reuse=reuse,
         retry_failed=retry_failed,
         fresh=fresh,
+        explain=draw,
         progress=progress,
     )
     with reading(folder) as store:
@@ -113,7 +118,7 @@ def report(
     Raises:
         InputError: If the folder holds no results, or a file of yours is in the way.
     """
-    from vnoma_opt.reporting.rendering import data_files
+    from vnoma_opt.reporting.data_files import data_files
     from vnoma_opt.study.results import collect
     from vnoma_opt.study.store import reading
 
@@ -130,6 +135,37 @@ def report(
         raise InputError(f"{folder}: is read-only; name a folder for the report with -o") from error
 
 
+def figures(results: "Results | PathLike", **style: Any) -> dict[str, "Figure"]:
+    """Make the report's figures as matplotlib objects, to show, change or save.
+
+    Args:
+        results: What `bench` or `report` returned, or the output folder of `bench`.
+        **style: Keys of the study's `[report]` table, such as `labels`, `order` or `font_size`,
+            to use instead of the study's own.
+
+    Returns:
+        Each figure by the name of its file in `figures/`, without the ending.
+
+    Raises:
+        InputError: If the folder holds no results, or a key of the style is not valid.
+    """
+    from vnoma_opt.reporting.page import sections
+    from vnoma_opt.study.config import Style, checked
+    from vnoma_opt.study.results import Results, collect
+    from vnoma_opt.study.store import reading
+
+    if not isinstance(results, Results):
+        with reading(Path(results)) as store:
+            results = collect(store.last_finished() or store)
+    manifest = results.manifest
+    chosen = checked(structs.asdict(manifest.style) | style, Style)
+    chosen.require_known([each.label for each in manifest.solvers], manifest.cases[0].point)
+    found, notes = sections(replace(results, manifest=structs.replace(manifest, style=chosen)))
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return {each.name: each.figure for section in found for each in section.pictures}
+
+
 def _write(
     results: "Results",
     files: dict[str, bytes],
@@ -143,7 +179,8 @@ def _write(
 
     if drawing_jobs:
         progress("drawing the report", 0, 1)
-        files |= report_files(results, drawing_jobs)
+        drawn, of_fonts = report_files(results, drawing_jobs, files)
+        files, notes = files | drawn, (*notes, *of_fonts)
     results = replace(results, warnings=(*results.warnings, *notes, *write_files(folder, files)))
     for warning in results.warnings:
         warnings.warn(warning, stacklevel=3)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from time import perf_counter
 from typing import Any
 
 from vnoma_opt.api.instances import problem_of
 from vnoma_opt.core.budget import stopping_on_interrupt
+from vnoma_opt.core.clock import clock
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.limits import DEFAULT_GAP
 from vnoma_opt.core.solver import Answer, Request, Solver
@@ -38,13 +38,13 @@ class Run:
         """The same run with each violated decision mended, which counts towards its time."""
         if any(answer.decision is None for answer in self.answers):  # it has run out of time
             return self
-        problem, started = problem_of(instance), perf_counter()
+        problem, started = problem_of(instance), clock()
         answers, raw = list(self.answers), {}
         for index, (slot, answer) in enumerate(zip(instance.slots, answers, strict=True)):
             if not problem.evaluate(slot, answer.decision).feasible:
                 answers[index] = Answer(problem.repair(slot, answer.decision))
                 raw[index] = answer.decision
-        seconds = self.seconds + perf_counter() - started
+        seconds = self.seconds + clock() - started
         return replace(self, answers=answers, seconds=seconds, before_repair=raw)
 
 

@@ -14,7 +14,6 @@ from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
-from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import cloudpickle
@@ -32,11 +31,11 @@ from vnoma_opt.api.python_source import (
 )
 from vnoma_opt.api.runner import Repair, Run
 from vnoma_opt.api.snapshot import Snapshot, digest
-from vnoma_opt.api.solutions import read_decisions
+from vnoma_opt.api.solutions import read_answers
 from vnoma_opt.core.arrays import freeze
+from vnoma_opt.core.clock import clock
 from vnoma_opt.core.errors import InputError, ProblemError, located
 from vnoma_opt.core.instance import Instance
-from vnoma_opt.core.solver import Answer
 from vnoma_opt.parallel.pool import TOOLKIT, Pool
 from vnoma_opt.parallel.serve import start_clock
 from vnoma_opt.parallel.watch import Access, start_run
@@ -60,6 +59,8 @@ class UserCode:
     takes: frozenset[str]
     """Those of `policy` and `options` that `solve` may name."""
     online: bool = False
+    may_validate: bool = False
+    """Whether `train` may name `progress`, and so have its policies scored by `solve`."""
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], depends: Iterable[Path] = ()) -> "UserCode":
@@ -73,18 +74,21 @@ class UserCode:
         online = "decide" in defined and not defined.keys() & {"solve", "*"}
         takes, node = _OPTIONAL, defined.get("decide" if online else "solve")
         if isinstance(node, ast.FunctionDef) and not node.args.kwarg:
-            takes &= {each.arg for each in node.args.args + node.args.kwonlyargs}
+            takes &= _parameters(node)
         source = Snapshot.of(path, *imported_neighbours(path.resolve()), *depends)
-        return cls(path.stem, source, "train" in defined, takes, online)
+        train = defined.get("train")
+        is_plain = isinstance(train, ast.FunctionDef) and "progress" not in _parameters(train)
+        return cls(path.stem, source, bool(train), takes, online, not is_plain)
 
     @classmethod
     def from_function(cls, solve: Function, train: Function | None = None) -> "UserCode":
         name = name_of(solve)
         what = f"solver {name}"
-        functions = pack({"solve": solve, "train": train}, what, solve, train)
+        functions = pack((solve, train), what, solve, train)
         source = pack((changed_settings(), functions), what)
         takes = _named(solve.decide if isinstance(solve, Online) else solve, _OPTIONAL)
-        return cls(name, source, train is not None, frozenset(takes), isinstance(solve, Online))
+        online, validates = isinstance(solve, Online), bool(train and names_progress(train))
+        return cls(name, source, train is not None, frozenset(takes), online, validates)
 
     @property
     def files(self) -> Mapping[str, bytes]:
@@ -138,15 +142,15 @@ class UserCode:
             with self.source.on_disk() as placed:
                 yield replace(self, source=placed)
 
-    def load(self, name: str, seed: int) -> Any:
-        """In a worker, run the code afresh and give its function `solve` or `train`."""
+    def load(self, seed: int) -> tuple[Function, Any]:
+        """In a worker, run the code afresh and give its `solve`, and its `train` or None."""
         start_run(self.files)
         _seed_global_generators(seed)
         if isinstance(self.source, bytes):
             settings, functions = pickle.loads(self.source)
             for module_name, values in settings.items():
                 vars(import_module(module_name)).update(values)
-            return pickle.loads(functions)[name]
+            return cast(tuple[Function, Any], pickle.loads(functions))
         path = self.source.main
         sys.path.insert(0, str(path.parent))
         module_name = f"{path.stem}_" if path.stem in sys.modules else path.stem
@@ -155,7 +159,8 @@ class UserCode:
         assert spec
         module = sys.modules[module_name] = module_from_spec(spec)
         exec(loader.get_code(module_name) or "", vars(module))
-        return Online(module.decide) if self.online and name == "solve" else getattr(module, name)
+        solve = Online(module.decide) if self.online else module.solve
+        return solve, getattr(module, "train", None)
 
 
 def call_in_worker(
@@ -191,7 +196,17 @@ def run_user_solver(
     code: UserCode, config: SolverConfig, instance: Instance[Any], seed: int
 ) -> Run:
     """Inside a worker. Scoring stays outside, beyond the solver's reach."""
-    solve = code.load("solve", seed)
+    return call_solve(code.load(seed)[0], config, instance, seed, start_clock)
+
+
+def call_solve(
+    solve: Function,
+    config: SolverConfig,
+    instance: Instance[Any],
+    seed: int,
+    allow: Callable[[float], None],
+) -> Run:
+    """`allow` is told how many seconds each stage may take."""
     offered = {"time_limit": config.time_limit, "options": dict(config.options)}
     parameter = inspect.signature(solve).parameters.get("policy")
     if config.policy is not None:  # only now, since its class may be one of the solver's own
@@ -199,17 +214,17 @@ def run_user_solver(
     elif parameter and parameter.default is parameter.empty:
         offered["policy"] = None
     own_copy, arguments = read_only_copy(instance), arguments_for(solve, seed, **offered)
-    start_clock(with_grace(config.time_limit))
-    started = perf_counter()
+    allow(with_grace(config.time_limit))
+    started = clock()
     returned = solve(own_copy, **arguments)
-    seconds, asked = perf_counter() - started, isinstance(returned, Repair)
-    start_clock(START_UP_S + config.time_limit)
+    seconds, asked = clock() - started, isinstance(returned, Repair)
+    allow(START_UP_S + config.time_limit)
     with located("returned a malformed decision: "):
         # The solver may have solved a changed copy of the instance on purpose.
-        decisions = read_decisions(
+        answers = read_answers(
             instance, returned.decisions if asked else returned, any_instance=True
         )
-    run = Run(list(map(Answer, decisions)), seconds, before_repair=None)
+    run = Run(answers, seconds, before_repair=None)
     return run.repaired(instance) if asked or config.repair else run
 
 
@@ -249,6 +264,15 @@ def pack(value: Any, what: str, *functions: Function | None) -> bytes:
 
 def name_of(function: Function) -> str:
     return getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+
+
+def names_progress(train: Function) -> bool:
+    """`**kwargs` does not count, since it may be passed on to a library."""
+    return "progress" in inspect.signature(train).parameters
+
+
+def _parameters(node: ast.FunctionDef) -> set[str]:
+    return {each.arg for each in node.args.args + node.args.kwonlyargs}
 
 
 def _named(function: Function, names: Iterable[str]) -> list[str]:

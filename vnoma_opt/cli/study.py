@@ -31,14 +31,15 @@ def _show(results: "Results", folder: Path, as_json: bool, drawn: bool) -> int:
     """Failed runs are results too, so the exit code is 0."""
     from vnoma_opt.reporting.answer import answer
     from vnoma_opt.reporting.part import parts_of
-    from vnoma_opt.reporting.spreadsheets import values
     from vnoma_opt.reporting.text import printable
+    from vnoma_opt.study.columns import of_runs
 
     files = {"results": str(folder / "results.csv")}
     files |= {"report": str(folder / "index.html")} if drawn else {}
     if as_json:
         counts = {"runs": len(results.rows), "failed": results.failed, "missing": results.missing}
-        rows = list(map(values, results.rows))
+        named, lines = of_runs(results)
+        rows = [dict(zip(dict(named), line, strict=True)) for line in lines]
         print_json(
             counts
             | {"jobs_done": results.jobs_done, "reused": results.reused}
@@ -47,8 +48,9 @@ def _show(results: "Results", folder: Path, as_json: bool, drawn: bool) -> int:
         )
         return 0
     for section in map(answer, parts_of(results)):
-        print_table(section.tables[0].cells)
-        print("", *map(printable, [section.lead, *section.warnings]), "", sep="\n")
+        table = section.tables[0]
+        print_table([table.headings, *([cell.text for cell in row] for row in table.rows)])
+        print("", *map(printable, [section.lead, *table.warnings]), "", sep="\n")
     missing = f", {results.missing:,} missing" if results.missing else ""
     print(f"{counted(len(results.rows), 'run')}, {results.failed:,} failed{missing}")
     if results.reused:
@@ -56,6 +58,8 @@ def _show(results: "Results", folder: Path, as_json: bool, drawn: bool) -> int:
     if died := [row for row in results.rows if row.status in ("crashed", "timeout")]:
         print(printable(f"{died[0].solver}: {died[0].status}: {died[0].message}"))
         print("failed runs are kept until their solver changes, or `bench` gets --retry-failed")
+    if any(row.record.log or (row.training and row.training.log) for row in results.rows):
+        print(f"what your code printed is in {folder / 'logs'}")
     print(f"wrote {' and '.join(files.values())}")
     return 0
 
@@ -69,7 +73,13 @@ def add_bench(parser: ArgumentParser) -> None:
     arguments.add_problem(parser)
     add("--solver", action="append", default=[], metavar="NAME|FILE.py", help="add a solver")
     add("--seeds", type=int, metavar="N", help="runs of each (default: the study's, or 1)")
-    add("--time-limit", type=float, metavar="S", help="seconds a run (default: the study's, or 60)")
+    seconds = arguments.quantity("time_limit_s")
+    add(
+        "--time-limit",
+        type=seconds,
+        metavar="S",
+        help="seconds a run (default: the study's, or 60)",
+    )
     add("--jobs", type=int, metavar="N", help="worker processes (default: every core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
     add("--device", default="cpu", help="where the learners train, such as cuda (default: cpu)")

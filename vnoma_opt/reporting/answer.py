@@ -1,180 +1,119 @@
 """The opening of a report: who is how far from the optimum, and how often feasible."""
 
-from itertools import pairwise
-from operator import attrgetter
+from collections.abc import Sequence
 from statistics import median
 
+from vnoma_opt.reporting import marks
 from vnoma_opt.reporting.blocks import Section, Table
-from vnoma_opt.reporting.part import Part, Value, average
-from vnoma_opt.reporting.text import BLANK, counted, interval, number, percent, seconds, value_of
+from vnoma_opt.reporting.part import Part, average, feasible, gap_of, solvable
+from vnoma_opt.reporting.text import BLANK, counted, interval, listed, percent, seconds
 from vnoma_opt.study.results import Row
-from vnoma_opt.study.statistics import estimate, interquartile_mean, paired_difference, samples
 
-GAP: Value = attrgetter("reported_gap")
-SAVING: Value = attrgetter("saving_share")
-
-_COMMON = "on which every solver with a value here was feasible"
-
-
-def standings(part: Part) -> Table:
-    unproven = not part.unbounded and not all(row.optimum_proven for row in part.rows)
-    lines = []
-    for solver, rows in part.by_solver.items():
-        gap = part.mean(solver, GAP)
-        line = {
-            "Solver": solver + (" †" if any(row.flags for row in rows) else ""),
-            "Gap": percent(value_of(gap)),
-            "Feasible runs": f"{sum(row.feasible for row in rows):,} of {len(rows):,}",
-            "Gap, 95% interval": interval(gap),
-        }
-        if unproven:
-            line["Gap to best known"] = percent(average(row.gap_to_best_known for row in rows))
-        if any(row.saving_share is not None for row in part.rows):
-            line["Share of saving"] = percent(average(map(SAVING, rows)))
-        ratios = (row.cost_over_bound for row in part.comparable.by_solver.get(solver, ()))
-        lines.append(line | {f"{part.noun} / bound": number(average(ratios)), "Time": _time(rows)})
-    return Table("gaps", f"Mean gap to {part.target}. A failed run counts as 100%.", lines)
+INTERVALS = "Intervals are 95% bootstrap intervals over instances and seeds."
+SAVING = "Share of saving = (all local − cost) / (all local − bound), and 0 if a run fails."
 
 
 def answer(part: Part) -> Section:
-    runs = counted(len(part.references), f"{part.problem} instance")
-    proven = sum(each.proven for each in part.references)
-    lead = f"{_nearest(part)} The optimum is proven on {proven:,} of {runs}."
+    instances = counted(len(part.references), f"{part.problem} instance")
+    solved = [each for each in part.references if each.verdict.status != "infeasible"]
+    lead = f"The optimum is proven on {sum(map(part.is_proven, solved)):,} of {instances}."
+    if len(solved) < len(part.references):
+        lead += f" No decision can be feasible on {len(part.references) - len(solved):,}."
     if part.unbounded:
-        lead = f"{_nearest(part)} There is no bound, so all gaps are to the best known solution."
+        lead = "There is no bound, so all gaps are to the best known solution."
     elif sources := sorted({s for each in part.references if (s := each.exact.bound_source)}):
         lead += f" The bound is from {', and '.join(sources)}, and holds for that model."
-    warnings = [
-        f"† {solver}: {flag} in {count:,} of {counted(len(rows), 'run')}."
+    note = "The optimum knows each slot whole, so it also bounds any policy that knows less."
+    if part.case.objective.hindsight:
+        note = (
+            "Gaps to the hindsight optimum count against a solver that cannot know an episode "
+            "whole, so even the best online policy may have one."
+        )
+    return Section(
+        f"Distance from {part.target}",
+        f"{_headline(part)} {lead}",
+        tables=[_standings(part)],
+        note="" if part.unbounded else note,
+    )
+
+
+def median_seconds(rows: Sequence[Row]) -> float | None:
+    times = [row.seconds for row in rows if row.seconds is not None]
+    return median(times) if times else None
+
+
+def _standings(part: Part) -> Table:
+    solvers = part.by_solver if part.style.order else part.ranked
+    names = {s: s + " †" * any(row.flags for row in rows) for s, rows in solvers.items()}
+    saves = any(row.saving_share is not None for row in part.rows)
+    lines = []
+    for solver, rows in solvers.items():
+        good, unknown = feasible(rows), marks.repair_unknown(rows)
+        line = {
+            "Solver": names[solver],
+            "Gap": marks.mean_gap(rows),
+            "Feasible runs": f"{len(good):,} of {len(solvable(rows)):,}",
+            "Repaired slots": "unknown" if unknown else percent(marks.repaired_share(rows)),
+            "Gap, 95% interval": interval(part.mean(solver, gap_of) if good else None),
+        }
+        if any(map(marks.some_failed, solvers.values())):
+            line["Gap if feasible"] = percent(average(map(gap_of, good)))
+        if not (part.proven or part.unbounded):
+            gaps = (row.gap_to_best_known for row in solvable(rows) if good)
+            line["Gap to best known"] = percent(average(gaps))
+        if saves:
+            line["Share of saving"] = percent(average(row.saving_share for row in rows if good))
+        own_clock = " (self-reported)" * rows[0].seconds_self_reported
+        time = median_seconds(rows)
+        lines.append(line | {"Time": BLANK if time is None else seconds(time) + own_clock})
+    warnings, notes = [*marks.failure_notes(part), *_flags(part)], []
+    if any(map(marks.repaired_share, solvers.values())):
+        warnings.append(
+            "In a repaired slot the solver's own decision broke a limit. Its gap and its feasible "
+            "runs are those of the repaired decision."
+        )
+    if any(map(marks.repair_unknown, solvers.values())):
+        notes.append("Repair is unknown for a solver that does not ask for the built-in one.")
+    notes += [*marks.gap_notes(part), *[SAVING] * saves, INTERVALS]
+    notes.append("Time is the median of a run, without training.")
+    users = [names[solver] for solver in part.users]
+    return Table(
+        "gaps", f"Mean gap to {part.target}", lines, notes, highlighted=users, warnings=warnings
+    )
+
+
+def _flags(part: Part) -> list[str]:
+    return [
+        f"† {solver}: {flag} in {sum(flag in row.flags for row in rows):,} of "
+        f"{counted(len(rows), 'run')}."
         for solver, rows in part.by_solver.items()
         for flag in sorted({flag for row in rows for flag in row.flags.split("; ") if flag})
-        if (count := sum(flag in row.flags for row in rows))
     ]
-    if part.case.own and proven < len(part.references) and not part.unbounded:
-        warnings.append(
-            "Where the optimum is unproven, the gap is to the bound, or to the best known solution "
-            "if there is no bound."
-        )
-    elif proven < len(part.references) and not part.case.own:
-        warnings.append(
-            "Where the optimum is unproven, the gap is to the stronger of the exact solve's and "
-            "CVXPY's bounds. The true gap lies between it and the gap to the best known solution."
-        )
-    if hopeless := sum(each.verdict.status == "infeasible" for each in part.references):
-        warnings.append(
-            f"{counted(hopeless, 'instance')} provably cannot be solved. Every solver fails there."
-        )
-    note = _what_gaps_mean(part) + (
-        " Intervals are bootstrapped over instances and seeds. Time is the median of a run, "
-        "without training."
-    )
-    if any(row.saving_share is not None for row in part.rows):
-        note += " Share of saving = (all local − cost) / (all local − bound), and 0 if a run fails."
-    return Section(f"Distance from {part.target}", lead, warnings, [standings(part)], note=note)
 
 
-def _what_gaps_mean(part: Part) -> str:
-    objective, to = part.case.objective, "best known" if part.unbounded else "bound"
-    formula = "Gap = (cost − bound) / cost."
-    if part.case.own:
-        sense = "minimised" if objective.sign > 0 else "maximised"
-        formula = f"The objective is {sense}. Gap = |objective − {to}| / max(|objective|, |{to}|)."
-    if objective.hindsight:
-        return (
-            f"{formula} Hindsight knows each episode whole, so even the best online policy may "
-            "have a gap."
-        )
-    if part.unbounded:
-        return formula
-    return (
-        f"{formula} The optimum knows each slot whole, so it also bounds any policy that "
-        "knows less."
-    )
-
-
-def details(part: Part) -> Section:
-    common, lines = part.comparable, []
-    for solver, rows in part.by_solver.items():
-        middle = estimate(samples(rows, GAP), interquartile_mean)
-        shared = common.by_solver.get(solver, ())
-        unknown = any(row.record.measures and row.repaired_slot_share is None for row in rows)
-        lines.append(
-            {
-                "Solver": solver,
-                "Interquartile mean gap": percent(value_of(middle)),
-                "95% interval": interval(middle),
-                part.quantity: number(average(row.objective for row in shared), 4),
-                "Mean delay (s)": number(average(row.mean_delay_s for row in shared)),
-                "Reward": "unknown" if unknown else number(average(row.reward for row in rows)),
-                "Feasible slots": percent(average(row.feasible_slot_share for row in rows)),
-                "Repaired slots": "unknown"
-                if unknown
-                else percent(average(row.repaired_slot_share for row in rows)),
-                "Deadline misses": f"{sum(row.deadline_misses or 0 for row in rows):,}",
-            }
-        )
-    caption = (
-        f"Cost, cost / bound and delay are compared over the {len(common.references):,} of "
-        f"{counted(len(part.references), 'instance')} {_COMMON}. The reward is the paper's, as a "
-        "mean over the slots, before repair. It and the repaired slots are unknown for a user's "
-        "solver that does not ask for the built-in repair, because it may have repaired its "
-        "decisions itself."
-    )
-    if part.case.own and not part.case.base:
-        of_tasks = ("Mean delay (s)", "Reward", "Deadline misses")
-        lines = [{k: cell for k, cell in line.items() if k not in of_tasks} for line in lines]
-        caption = (
-            f"Objectives are compared over the {len(common.references):,} of "
-            f"{counted(len(part.references), 'instance')} {_COMMON}."
-        )
-    tables = [Table("scores", caption, lines)]
-    if len(part.by_solver) > 1:
-        tables.append(_differences(part))
-    return Section("Scores in detail", tables=tables)
-
-
-def _differences(part: Part) -> Table:
-    ranked = list(part.by_solver)
-    pairs = dict.fromkeys([*pairwise(ranked), *((ranked[0], other) for other in ranked[2:])])
-    lines = []
-    for ahead, behind in sorted(pairs, key=lambda pair: ranked.index(pair[1])):
-        difference = paired_difference(part.by_solver[behind], part.by_solver[ahead], GAP)
-        clear = difference and difference.low is not None and difference.low > 0
-        lines.append(
-            {
-                "Solver": behind,
-                "Behind": ahead,
-                "Extra gap": percent(value_of(difference)),
-                "95% interval": interval(difference),
-                "Clear of zero": "yes" if clear else "no",
-            }
-        )
-    caption = "Differences in gap from the next better solver and the best, paired by run."
-    return Table("differences", caption, lines, 2)
-
-
-def _nearest(part: Part) -> str:
-    gaps = {solver: average(map(GAP, rows)) for solver, rows in part.by_solver.items()}
-    if not any(row.feasible for row in part.rows):
+def _headline(part: Part) -> str:
+    """The user's solvers, those that are always optimal, and the best of the others."""
+    if not feasible(part.rows):
         return "No solver gave a feasible answer."
-    inexact = [s for s, rows in part.by_solver.items() if any(r.status != "optimal" for r in rows)]
-    sentences = []
-    if optimal := [solver for solver in gaps if solver not in inexact]:
-        sentences.append(f"Optimal on every run: {', '.join(optimal)}.")
-    if inexact:
-        rows = part.by_solver[inexact[0]]
-        is_open = part.case.own and not (part.unbounded or all(r.optimum_proven for r in rows))
-        target = "the bound" if is_open else part.target
-        rank = "" if len(gaps) == 1 else "next best, " if optimal else "nearest, "
-        sentences.append(
-            f"{inexact[0]} is {rank}{percent(gaps[inexact[0]])} from {target}, and feasible "
-            f"in {sum(row.feasible for row in rows):,} of {counted(len(rows), 'run')}."
-        )
+    optimal = [
+        solver
+        for solver, rows in part.by_solver.items()
+        if {row.status for row in solvable(rows)} == {"optimal"}
+    ]
+    sentences = [_standing(part, solver) for solver in part.users if solver not in optimal]
+    sentences += [f"Optimal on every run: {listed(optimal)}."] if optimal else []
+    others = [s for s, rows in part.ranked.items() if s not in optimal and feasible(rows)]
+    if others and others[0] not in part.users:
+        rank = "" if len(part.ranked) == 1 else "next best, " if optimal else "nearest, "
+        sentences.append(_standing(part, others[0], rank))
     return " ".join(sentences)
 
 
-def _time(rows: list[Row]) -> str:
-    times = [row.seconds for row in rows if row.seconds is not None]
-    if not times:
-        return BLANK
-    return seconds(median(times)) + (" (self-reported)" if rows[0].seconds_self_reported else "")
+def _standing(part: Part, solver: str, rank: str = "") -> str:
+    rows = part.ranked[solver]
+    if not feasible(rows):
+        return f"{solver} has no feasible run."
+    words = f"{solver} is {rank}{percent(average(map(gap_of, feasible(rows))))} from {part.target}"
+    if marks.some_failed(rows):
+        return f"{words} where it is feasible, and failed in {marks.failures_of(rows)}."
+    return words + " after repair" * bool(marks.repaired_share(rows)) + "."

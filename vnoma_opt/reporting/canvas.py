@@ -1,61 +1,148 @@
-"""Figures one column wide. Solvers differ by marker and dashes, so that greyscale loses nothing."""
+"""Figures in the study's style. Solvers differ by marker and dashes too, for greyscale print."""
 
-import io
-import re
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import colorsys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
-import matplotlib as mpl
-from matplotlib import style
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from vnoma_opt.reporting.blocks import Picture
-from vnoma_opt.reporting.text import number, printable
+from vnoma_opt.reporting.figure import Fonts, PaperFigure
+from vnoma_opt.reporting.table_layout import width_in_ems
+from vnoma_opt.reporting.text import listed, number, printable
+from vnoma_opt.study.config import Style
+from vnoma_opt.study.records import Manifest
 
-OPTIMUM: dict[str, Any] = {"color": "black", "linewidth": 2.2, "marker": "*", "markersize": 8}
+Legend = list[tuple[Any, str]]
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#666666")
+OPTIMUM: dict[str, Any] = {"color": "k", "lw": 1.8, "marker": "*", "ms": 7, "zorder": 1.9}
+BOUND: dict[str, Any] = {"color": "#555555", "ls": "--", "marker": "_", "ms": 10, "zorder": 1.9}
+RING: dict[str, Any] = {"marker": "o", "ms": 9, "mfc": "none", "mew": 0.9, "ls": "", "zorder": 4}
+
+_COLOURS = (
+    *("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#6a3d9a", "#8c564b", "#999933", "#e7298a", "#1f3a5f", "#66c61c"),
+)
 _MARKERS = "os^DvPX<>hp"
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
-_WIDTH_IN = 4.2
-_LONGEST_LABEL = 26
+_GOLDEN_RATIO = 0.618034
+_LONGEST_LABEL = 32
 _WORTH_A_LOG_SCALE = 25
-_SETTINGS = {
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#e4e4e4",
-    "legend.frameon": False,
-    "legend.fontsize": 8.5,
-    "lines.linewidth": 1.3,
-    "lines.markersize": 4.5,
-    "text.parse_math": False,  # a $ in a name is a dollar sign
-    "pdf.fonttype": 42,  # publishers refuse Type 3
-    "svg.fonttype": "none",
-    "svg.hashsalt": "vnoma-opt",
-}
-
-
-@contextmanager
-def drawing() -> Iterator[None]:
-    """The user's own matplotlibrc has no say, and is left as it was."""
-    with style.context("default"), mpl.rc_context(_SETTINGS), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        yield
+_LEGEND_ENTRY_EMS = 3.6
+"""The handle and the spaces beside it."""
+_ALIKE = 0.02
+"""Lines that are this share of the axes apart, or less, look like one."""
 
 
 def look(index: int) -> dict[str, Any]:
+    """No two indices share a colour."""
+    further = colorsys.hsv_to_rgb(index * _GOLDEN_RATIO % 1, 0.85, (0.5, 0.7, 0.9)[index % 3])
     return {
-        "color": _COLOURS[index % len(_COLOURS)],
+        "color": _COLOURS[index] if index < len(_COLOURS) else further,
         "marker": _MARKERS[index % len(_MARKERS)],
         "linestyle": _DASHES[index % len(_DASHES)],
     }
+
+
+@dataclass(frozen=True)
+class Canvas:
+    style: Style
+    fonts: Fonts
+    looks: dict[str, dict[str, Any]]
+    """For each solver, the same in every figure. The user's are bolder, and lie on top."""
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "Canvas":
+        style, bold = manifest.style, {"linewidth": 1.7, "zorder": 3}
+        solvers = sorted(manifest.solvers, key=lambda each: each.built_in)
+        looks = {
+            style.labels.get(each.label, each.label): look(index) | ({} if each.built_in else bold)
+            for index, each in enumerate(solvers)
+        }
+        cases = {f"{each.objective.unit}{each.point}" for each in manifest.cases}
+        text = "".join([*looks, *style.labels.values(), *cases])
+        return cls(style, Fonts.for_text(text, style.font, style.font_size), looks)
+
+    def axes(self, x_label: str = "", y_label: str = "", rows: int | None = None) -> Axes:
+        """With `rows`, the figure is as high as that many bars need."""
+        height_in = self.style.height_in if rows is None else (4.5 + 1.5 * rows) * self._em_in
+        figure = PaperFigure((self.style.width_in, height_in), layout="constrained")
+        figure.fonts = self.fonts
+        axes = figure.add_subplot()
+        axes.set(xlabel=printable(x_label), ylabel=printable(y_label))
+        return axes
+
+    def label(self, quantity: str, usual: str) -> str:
+        return self.style.labels.get(quantity, usual)
+
+    def scale(
+        self,
+        axes: Axes,
+        which: str,
+        quantity: str,
+        values: Sequence[float] = (),
+        show: Callable[[float], str] = number,
+    ) -> None:
+        """Logarithmic if the style says so, or else if the `values` differ widely."""
+        values = [value for value in values if np.isfinite(value)]
+        wide = values and 0 < _WORTH_A_LOG_SCALE * min(values) < max(values)
+        if self.style.scale.get(quantity, "log" if wide else "linear") == "log":
+            axis = axes.xaxis if which == "x" else axes.yaxis
+            if axis.get_data_interval()[1] > 0:
+                axes.set(**{f"{which}scale": "log"})
+                low, high = axis.get_view_interval()
+                subs = range(1, 10) if high < 6 * low else (1, 3) if high < 1e3 * low else (1,)
+                axis.set_major_locator(LogLocator(subs=tuple(subs)))
+                axis.set_major_formatter(ticks(show))
+                axis.set_minor_formatter(NullFormatter())
+
+    def picture(
+        self, axes: Axes, name: str, sentences: Sequence[str], legend: Legend | None = None
+    ) -> Picture:
+        figure = axes.figure
+        assert isinstance(figure, PaperFigure)
+        if legend:
+            labels = [short(label) for _, label in legend]
+            columns = self._legend_columns(labels)
+            figure.set_figheight(
+                figure.get_figheight() + 1.35 * self._em_in * -(-len(labels) // columns)
+            )
+            # A leading underscore would hide an entry, so the names go in afterwards.
+            box = figure.legend(
+                [handle for handle, _ in legend],
+                ["?"] * len(legend),
+                loc="outside lower center",
+                ncols=columns,
+                handlelength=2.2,
+                handletextpad=0.4,
+                columnspacing=0.9,
+                labelspacing=0.3,
+                borderpad=0,
+                borderaxespad=0.2,
+            )
+            for text, label in zip(box.get_texts(), labels, strict=True):
+                text.set_text(label)
+        return Picture(name, " ".join(sentences), figure)
+
+    @property
+    def _em_in(self) -> float:
+        return self.style.font_size / 72
+
+    def _legend_columns(self, labels: Sequence[str]) -> int:
+        broader = 1.2 if self.style.font else 1.0  # most fonts are broader than Times
+        widths = np.array([broader * width_in_ems(each) + _LEGEND_ENTRY_EMS for each in labels])
+        fitting = (
+            columns
+            for columns in range(1, len(labels) + 1)
+            if sum(each.max() for each in np.array_split(widths, columns)) * self._em_in
+            <= self.style.width_in
+        )
+        return min(fitting, key=lambda columns: -(-len(labels) // columns), default=1)
 
 
 def short(label: str) -> str:
@@ -64,65 +151,28 @@ def short(label: str) -> str:
     return label if len(label) <= _LONGEST_LABEL else f"{label[:half]}…{label[1 - half :]}"
 
 
-def new_axes(x_label: str = "", y_label: str = "", height_in: float = 2.7) -> Axes:
-    axes = Figure((_WIDTH_IN, height_in), layout="constrained").add_subplot()
-    axes.set(xlabel=printable(x_label), ylabel=printable(y_label))
-    return axes
-
-
 def name_rows(axes: Axes, labels: Sequence[str]) -> None:
     axes.set_yticks(range(len(labels)), map(short, labels))
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.grid(axis="y", visible=False)
 
 
-def log_if_wide(axes: Axes, which: str, values: Sequence[float]) -> None:
-    if values and min(values) > 0 and max(values) > _WORTH_A_LOG_SCALE * min(values):
-        axes.set(**{f"{which}scale": "log"})
-        axis = axes.xaxis if which == "x" else axes.yaxis
-        axis.set_major_locator(LogLocator(subs=(1, 3) if max(values) < 1e3 * min(values) else (1,)))
-        axis.set_major_formatter(ticks(number))
-        axis.set_minor_formatter(NullFormatter())
-
-
 def ticks(show: Callable[[float], str]) -> FuncFormatter:
     return FuncFormatter(lambda value, _: show(value))
 
 
-def picture(axes: Axes, name: str, caption: str, legend: Sequence[tuple[Any, str]] = ()) -> Picture:
-    figure = axes.figure
-    assert isinstance(figure, Figure)
-    if legend:
-        labels = [short(label) for _, label in legend]
-        longest = max(map(len, labels))
-        columns = 3 if longest <= 12 else 2 if longest <= 20 else 1
-        figure.set_figheight(figure.get_figheight() + 0.19 * -(-len(labels) // columns))
-        # A leading underscore would hide an entry, so the names go in afterwards.
-        box = figure.legend(
-            [handle for handle, _ in legend],
-            ["?"] * len(legend),
-            loc="outside lower center",
-            ncols=columns,
-            handlelength=2.6,
-            columnspacing=1.2,
-        )
-        for text, label in zip(box.get_texts(), labels, strict=True):
-            text.set_text(label)
-    return Picture(name, caption, figure)
-
-
-def svg_and_pdf(figure: Figure) -> tuple[str, bytes]:
-    svg, pdf = io.StringIO(), io.BytesIO()
-    with drawing():
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        figure.set_layout_engine("none")
-        unsigned = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        figure.savefig(svg, format="svg", metadata=unsigned)
-    return _smaller(svg.getvalue()), pdf.getvalue()
-
-
-def _smaller(svg: str) -> str:
-    def tidy(tag: re.Match[str]) -> str:
-        return re.sub(r"(\.\d{3})\d+", r"\1", re.sub(r"\s+", " ", tag[0]))
-
-    return re.sub(r"<[^>]*>(?:\n *)?", tidy, svg[svg.index("<svg") :])
+def hidden_lines(axes: Axes, lines: Sequence[tuple[Line2D, str]]) -> list[str]:
+    """Notes on the lines that cover each other, and on those that leave the axes."""
+    axes.autoscale_view()
+    to_axes = axes.transScale + axes.transLimits
+    places = {label: to_axes.transform(line.get_xydata()) for line, label in lines}
+    with np.errstate(invalid="ignore"):
+        outside = [name for name, xy in places.items() if (abs(xy - 0.5) > 0.501).any()]
+    groups = {label: [label] for label in places}
+    for one, other in combinations(places, 2):
+        a, b = places[one], places[other]
+        alike = a.shape == b.shape and np.allclose(a, b, 0, _ALIKE, equal_nan=True)
+        if alike and one in groups and other in groups:
+            groups[one] += groups.pop(other)
+    notes = [f"{listed(names)} lie on top of each other." for names in groups.values() if names[1:]]
+    return notes + ([f"Partly or wholly outside the axes: {listed(outside)}."] if outside else [])

@@ -1,56 +1,41 @@
-"""The failures with their causes, and the machine, versions and limits."""
+"""What each solver is and was given, and the machine, versions and limits."""
 
+from collections.abc import Sequence
+
+from vnoma_opt.api.catalogue import solvers_of
 from vnoma_opt.api.dispatch import with_grace
-from vnoma_opt.reporting.blocks import Listing, Section, Table
-from vnoma_opt.reporting.part import grouped
-from vnoma_opt.reporting.text import counted, number
-from vnoma_opt.study.records import SolverRecord
+from vnoma_opt.learn.learners import LEARNERS
+from vnoma_opt.reporting.blocks import Section, Table
+from vnoma_opt.reporting.part import Part, grouped
+from vnoma_opt.reporting.text import number
+from vnoma_opt.study.records import SOLUTION_FILES, SolverRecord
 from vnoma_opt.study.results import Results, Row
 
-_CAUSES_SHOWN = 50
 
-
-def failures(results: Results) -> Section:
-    failed = [row for row in results.rows if not row.feasible]
-    if not failed:
-        return Section("Failures", f"None of the {counted(len(results.rows), 'run')} failed.")
-    # Violations differ from run to run only in how many there are.
-    causes = grouped(
-        failed,
-        lambda row: (
-            row.solver,
-            row.status,
-            f"breaks {', '.join(sorted(row.record.measures.violations))}"
-            if row.record.measures
-            else row.message or "",
-        ),
-    )
-    common = sorted(causes.items(), key=lambda each: -len(each[1]))[:_CAUSES_SHOWN]
-    lines, listings = [], []
-    for (solver, status, cause), rows in common:
-        first = f"{rows[0].instance}, seed {rows[0].seed}"
-        lines.append(
-            {"Solver": solver, "Status": status, "Cause": cause, "First on": first}
-            | {"Runs": f"{len(rows):,}"}
-        )
-        if (failure := rows[0].record.failure) and failure.traceback:
-            listings.append(Listing(f"{solver} on {first}", failure.traceback))
-    caption = "Failures by cause."
-    if len(causes) > _CAUSES_SHOWN:
-        caption += f" The commonest {_CAUSES_SHOWN} of {len(causes):,}; results.csv has all."
-    lead = f"{len(failed):,} of {counted(len(results.rows), 'run')} failed."
-    return Section("Failures", lead, (), [Table("failures", caption, lines, 4)], (), listings)
+def solvers(parts: Sequence[Part]) -> Section:
+    """The key to the solvers' names."""
+    by_solver = {solver: (part, rows) for part in parts for solver, rows in part.by_solver.items()}
+    lines = [
+        {
+            "Solver": solver,
+            "What it is": _description(part, rows[0].config),
+            "What it knows": _knows(rows[0].config),
+            "Repair": _repair(rows[0].config, rows),
+        }
+        for solver, (part, rows) in by_solver.items()
+    ]
+    users = [solver for part in parts for solver in part.users]
+    notes = ["With repair on, a decision that breaks a limit is mended before it is scored."]
+    table = Table("solvers", "What each solver is and knows", lines, notes, 4, highlighted=users)
+    return Section("The solvers", tables=[table] if lines else [])
 
 
 def conditions(results: Results) -> Section:
-    manifest, by_solver = results.manifest, grouped(results.rows, lambda row: row.solver)
-    solvers = [
+    manifest = results.manifest
+    options = [
         {
-            "Solver": each.label,
-            "Runs": each.use,
-            "Knows": _knows(each),
-            "Repair": _repair(each, by_solver.get(each.label, [])),
-            "Options": each.options,
+            "Solver": manifest.style.labels.get(each.label, each.label),
+            "Options": each.options or "none",
             "Limit (s)": number(each.time_limit_s),
             "Killed at (s)": number(with_grace(each.time_limit_s)),
         }
@@ -59,6 +44,7 @@ def conditions(results: Results) -> Section:
     machines = {
         "Runs": {row.record.machine for row in results.rows},
         "Reference solves": {each.exact.machine for each in results.references},
+        "Explanations": {each.explained.machine for each in results.references if each.explained},
         "Training": {row.training.machine for row in results.rows if row.training},
     }
     uses = grouped(
@@ -70,14 +56,26 @@ def conditions(results: Results) -> Section:
         ("Seeds", f"{manifest.seeds}"),
         ("Optimal means", f"a gap of at most {manifest.gap:g}"),
         ("Reference limit", f"{number(manifest.reference_time_limit_s)} s per instance"),
-        ("Threads", "one a worker"),
+        ("Threads", "one for each worker"),
         *((", ".join(use for use, _ in each), machine) for machine, each in uses.items()),
     ]
     tables = [
-        Table("solvers", "What each solver was given.", solvers, 5),
-        Table("setup", "The study.", [{"Setting": k, "Value": v} for k, v in settings], 2),
+        Table("options", "Each solver's options and time limit", options, text_columns=2),
+        Table("setup", "The study", [{"Setting": k, "Value": v} for k, v in settings], (), 2),
     ]
     return Section("Machine, versions and limits", tables=tables)
+
+
+def _description(part: Part, solver: SolverRecord) -> str:
+    if solver.description:
+        return solver.description
+    if not solver.built_in:
+        return "decisions made elsewhere" if solver.use == SOLUTION_FILES else f"your {solver.use}"
+    known = solvers_of(part.built_in) if part.built_in else LEARNERS
+    if solver.use not in known:
+        return f"the built-in {solver.use}"
+    summary = known[solver.use].summary.replace("`", "")
+    return summary if solver.use == solver.label else f"{solver.use}: {summary}"
 
 
 def _knows(solver: SolverRecord) -> str:

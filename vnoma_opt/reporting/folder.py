@@ -14,16 +14,16 @@ from vnoma_opt.core.files import replacing, write_json
 from vnoma_opt.study.run import OWN_FOLDER
 from vnoma_opt.study.store import make_folder
 
-PAGE, RESULTS, CURVES = "index.html", "results.csv", "curves.csv"
+PAGE, DOCUMENT, RESULTS, CURVES = "index.html", "index.tex", "results.csv", "curves.csv"
 
 _LIST = f"{OWN_FOLDER}/files.json"
 _OUR_PAGE = b'<meta name="generator" content="vnoma-opt">'
 _OUR_RESULTS = b"instance,solver,seed,status,objective,bound,gap,seconds,"
-_OUR_NAME = re.compile(r"(?:figures/|tables/|policies/)?[\w.-]+")
+_OUR_NAME = re.compile(r"(?:figures/|tables/|policies/|logs/)?[\w.-]+")
 _LINKED_FILE = re.compile(r'href="((?:figures|tables)/[\w.-]+)\.(?:pdf|tex)"')
 
 
-def require_ours(folder: Path, names: Iterable[str] = (PAGE, RESULTS, CURVES)) -> None:
+def require_ours(folder: Path, names: Iterable[str] = (PAGE, DOCUMENT, RESULTS, CURVES)) -> None:
     """Refuse a folder in which writing these files would destroy someone's work."""
     written = _written(folder)
     unlisted = _unlisted_report(folder, written)
@@ -101,8 +101,13 @@ def _unlisted_report(folder: Path, written: Mapping[str, object]) -> set[str]:
         return set()
     page = _read(folder / PAGE) or b""
     stems = _LINKED_FILE.findall(page.decode(errors="replace"))
-    names = {RESULTS, CURVES, *(stem + end for stem in stems for end in (".pdf", ".svg", ".tex"))}
-    names |= {f"policies/{path.name}" for path in folder.glob("policies/*-seed-*.npz")}
+    names = {DOCUMENT, RESULTS, CURVES}
+    names |= {stem + end for stem in stems for end in (".pdf", ".svg", ".tex")}
+    names |= {
+        path.relative_to(folder).as_posix()
+        for pattern in ("policies/*-seed-*.*", "logs/*-seed-*.log", "logs/*-runs.log")
+        for path in folder.glob(pattern)
+    }
     return {
         name
         for name in names | ({PAGE} if _OUR_PAGE in page else set())

@@ -1,4 +1,4 @@
-"""The report's sections in order, and the page and LaTeX tables made of them."""
+"""The report's sections in order, and the page made of them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -6,33 +6,46 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from vnoma_opt.reporting import canvas, explain, overview
-from vnoma_opt.reporting.answer import answer, details
-from vnoma_opt.reporting.blocks import Section, Table
-from vnoma_opt.reporting.conditions import conditions, failures
+from vnoma_opt.reporting import conditions, overview
+from vnoma_opt.reporting.answer import answer
+from vnoma_opt.reporting.blocks import Section
+from vnoma_opt.reporting.canvas import Canvas
+from vnoma_opt.reporting.details import details
+from vnoma_opt.reporting.failures import failures
+from vnoma_opt.reporting.figure import drawing
+from vnoma_opt.reporting.kinds import sources
 from vnoma_opt.reporting.learning import learning
+from vnoma_opt.reporting.limits import limits
+from vnoma_opt.reporting.maps import maps
 from vnoma_opt.reporting.optimum import optimum
 from vnoma_opt.reporting.part import Part, parts_of
 from vnoma_opt.reporting.sweeps import sweep
-from vnoma_opt.reporting.text import for_latex, printable
+from vnoma_opt.reporting.table_layout import side_by_side
+from vnoma_opt.reporting.text import printable
+from vnoma_opt.study.names import Distinct, file_stem
 from vnoma_opt.study.records import Manifest
 from vnoma_opt.study.results import Results
 
 
-def sections(results: Results) -> list[Section]:
-    """With instances of several problems, each section comes once for each."""
-    parts = parts_of(results)
-    with canvas.drawing():
+def sections(results: Results) -> tuple[list[Section], tuple[str, ...]]:
+    """The sections and any warnings. With several problems, each section comes once for each."""
+    parts, canvas = parts_of(results), Canvas.of(results.manifest)
+    names = Distinct(), Distinct()
+    with drawing(canvas.fonts):
         found = [
-            (index > 0, _of_problem(section, part.problem) if len(parts) > 1 else section)
+            [
+                _named(section, part.problem if len(parts) > 1 else "", *names)
+                for section in filter(None, _sections_of(part, canvas, results.manifest))
+            ]
             for part in parts
-            for index, section in enumerate(filter(None, _sections_of(part, results.manifest)))
         ]
-    answers_first = [section for _, section in sorted(found, key=lambda each: each[0])]
-    return [*answers_first, failures(results), conditions(results)]
+    answers, rest = [each[0] for each in found], [x for each in found for x in each[1:]]
+    ending = [failures(parts), conditions.conditions(results)]
+    return [*answers, conditions.solvers(parts), *rest, *ending], canvas.fonts.warnings
 
 
-def html(results: Results, content: list[Section], files: Mapping[str, str]) -> str:
+def html(results: Results, content: list[Section], files: Mapping[str, object]) -> str:
+    """`files` are those beside the page, with each SVG as text."""
     templates = Environment(
         loader=PackageLoader("vnoma_opt.reporting"),
         autoescape=True,
@@ -42,6 +55,7 @@ def html(results: Results, content: list[Section], files: Mapping[str, str]) -> 
     )
     templates.filters |= {
         "printable": printable,
+        "side_by_side": side_by_side,
         "as_address": lambda svg: "data:image/svg+xml," + quote(svg, safe=" =:/;,()"),
     }
     return templates.get_template("page.html").render(
@@ -49,32 +63,24 @@ def html(results: Results, content: list[Section], files: Mapping[str, str]) -> 
     )
 
 
-def latex(table: Table) -> str:
-    """A bare `tabular` for booktabs, so that the paper's own `table` sets caption and place."""
-    heading, *lines = (" & ".join(map(for_latex, cells)) + " \\\\\n" for cells in table.cells)
-    columns = ("l" * table.text_columns).ljust(len(table.lines[0]), "r")
-    return (
-        f"% {printable(table.caption)}\n\\begin{{tabular}}{{{columns}}}\n\\toprule\n{heading}"
-        f"\\midrule\n{''.join(lines)}\\bottomrule\n\\end{{tabular}}\n"
-    )
-
-
-def _sections_of(part: Part, manifest: Manifest) -> Iterator[Section | None]:
-    order = {solver.label: index for index, solver in enumerate(manifest.solvers)}
-    pictures = [overview.gap_bars(part), overview.gap_against_time(part, order)]
+def _sections_of(part: Part, canvas: Canvas, manifest: Manifest) -> Iterator[Section | None]:
+    pictures = [overview.gap_bars(part, canvas), overview.gap_against_time(part, canvas)]
     yield replace(answer(part), pictures=pictures)
-    yield from (sweep(part, axis, order) for axis in part.axes)
-    yield learning(part, order, manifest.curves)
-    yield explain.sources(part)
-    yield explain.maps(part)
+    yield from (sweep(part, axis, canvas) for axis in part.axes.values())
+    yield learning(part, canvas, manifest.curves)
+    yield sources(part, canvas)
+    yield maps(part, canvas)
+    yield limits(part)
     yield optimum(part)
     yield details(part)
 
 
-def _of_problem(section: Section, problem: str) -> Section:
+def _named(section: Section, problem: str, tables: Distinct, pictures: Distinct) -> Section:
+    """So that no two tables or figures share a file."""
+    prefix = f"{file_stem(problem)}-" if problem else ""
     return replace(
         section,
-        title=f"{section.title}: {problem}",
-        tables=[replace(each, name=f"{problem}-{each.name}") for each in section.tables],
-        pictures=[replace(each, name=f"{problem}-{each.name}") for each in section.pictures],
+        title=f"{section.title}: {problem}" if problem else section.title,
+        tables=[replace(each, name=tables(prefix + each.name)) for each in section.tables],
+        pictures=[replace(each, name=pictures(prefix + each.name)) for each in section.pictures],
     )

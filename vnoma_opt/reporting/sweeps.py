@@ -1,238 +1,237 @@
-"""Each score along each sweep axis, with the optimum drawn in."""
+"""Each score along each sweep axis, as a figure and as a table, beside the optimum."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
-from vnoma_opt.api.verdict import finite
-from vnoma_opt.reporting import canvas
-from vnoma_opt.reporting.answer import GAP, SAVING
-from vnoma_opt.reporting.blocks import Picture, Section, Table
-from vnoma_opt.reporting.part import Part, Value, average, grouped
-from vnoma_opt.reporting.text import BLANK, percent
-from vnoma_opt.study.names import shown
-from vnoma_opt.study.records import RunRecord
-from vnoma_opt.study.results import Reference
+from vnoma_opt.reporting import answer, marks, scores
+from vnoma_opt.reporting.blocks import Cell, Picture, Section, Table
+from vnoma_opt.reporting.canvas import BOUND, OPTIMUM, RING, Canvas, Legend, hidden_lines, ticks
+from vnoma_opt.reporting.part import Part, average, feasible, solvable
+from vnoma_opt.reporting.scores import COST, GAP, SAVING, Score
+from vnoma_opt.reporting.settings import Setting, is_number
+from vnoma_opt.reporting.text import BLANK, interval, listed, percent, significant, value_of
+from vnoma_opt.study.results import Reference, Row
+from vnoma_opt.study.statistics import Estimate, estimate
+
+Means = list[Estimate | None]
+_POINTS_WITH_TICKS = 8
+
+
+def sweep(part: Part, axis: Setting, canvas: Canvas) -> Section:
+    points = list(part.split(lambda row: axis.shown(row.point[axis.name])).values())
+    if all(is_number(point.case.point[axis.name]) for point in points):
+        points.sort(key=lambda point: point.case.point[axis.name])
+    # In a large fleet most tasks stay local even at the optimum, which flatters every gap.
+    leading = (SAVING, COST, GAP) if axis.name == "vehicles" else (COST, GAP, SAVING)
+    series = [
+        _Series(part, axis, points, score)
+        for score in (*leading, *scores.OTHERS)
+        if score in (COST, GAP) or any(score.of_row(row) is not None for row in part.rows)
+    ]
+    return Section(
+        f"Sweep: {axis.label}",
+        tables=[_table(each) for each in series if each.score in leading],
+        pictures=[_picture(each, canvas) for each in series],
+        pictures_first=True,
+    )
 
 
 @dataclass(frozen=True)
-class Score:
-    name: str
-    label: str
-    of_row: Value
-    of_optimum: Callable[[Reference], float | None]
-    """For the exact solve's own decision."""
-    of_bound: Callable[[Reference], float | None] | None = None
-    """The other end of the range in which an unproven optimum lies."""
-    only_comparable: bool = False
-    is_share: bool = False
+class _Series:
+    """One score at each point of one axis."""
 
+    part: Part
+    axis: Setting
+    points: list[Part]
+    score: Score
 
-def _measure(record: RunRecord | None, name: str) -> float | None:
-    return finite(getattr(record.measures, name)) if record and record.measures else None
+    @property
+    def label(self) -> str:
+        usual = self.score.label(self.part)
+        return usual if self.score is COST else self.part.style.labels.get(self.score.name, usual)
 
+    @property
+    def values(self) -> list[Any]:
+        return [point.case.point[self.axis.name] for point in self.points]
 
-def _ratio(value: float | None, base: float | None) -> float | None:
-    return value / base if value is not None and base else None
+    def rows(self, solver: str) -> list[list[Row]]:
+        return [point.ranked.get(solver, []) for point in self.points]
 
-
-def _saving(each: Reference) -> float | None:
-    idle, cost, bound = each.baseline_cost, each.verdict.objective, each.verdict.bound
-    return (
-        None if idle is None or cost is None or bound is None else _ratio(idle - cost, idle - bound)
-    )
-
-
-SAVING_SCORE = Score(
-    "saving", "Share of the possible saving", SAVING, _saving, lambda _: 1.0, is_share=True
-)
-COST_SCORE = Score(
-    "cost",
-    "Cost (J)",
-    lambda row: row.objective,
-    lambda each: each.verdict.objective,
-    lambda each: each.verdict.bound,
-    only_comparable=True,
-)
-GAP_SCORE = Score(
-    "gap", "Gap to the optimum", GAP, lambda r: r.verdict.gap, lambda _: 0.0, is_share=True
-)
-OTHER_SCORES = (
-    Score(
-        "relative-cost",
-        "Cost / cost of all local",
-        lambda row: _ratio(row.objective, row.reference.baseline_cost),
-        lambda each: _ratio(each.verdict.objective, each.baseline_cost),
-        lambda each: _ratio(each.verdict.bound, each.baseline_cost),
-        only_comparable=True,
-    ),
-    Score(
-        "delay",
-        "Mean delay (s)",
-        lambda row: row.mean_delay_s,
-        lambda each: _measure(each.exact, "mean_delay_s"),
-        only_comparable=True,
-    ),
-    Score(
-        "reward", "Reward per slot", lambda row: row.reward, lambda r: _measure(r.exact, "reward")
-    ),
-    Score(
-        "relative-reward",
-        "Reward / reward of all local",
-        lambda row: _ratio(row.reward, _measure(row.reference.baseline, "reward")),
-        lambda each: _ratio(_measure(each.exact, "reward"), _measure(each.baseline, "reward")),
-    ),
-)
-
-
-def sweep(part: Part, axis: str, order: Mapping[str, int]) -> Section:
-    groups = grouped(part.rows, lambda row: shown(row.point[axis])).values()
-    points = [(rows[0].point[axis], Part(rows)) for rows in groups]
-    if numeric := all(type(value) in (int, float) for value, _ in points):
-        points.sort(key=lambda point: point[0])
-    # In a large fleet most tasks stay local even at the optimum, which flatters every gap.
-    leading = (
-        (SAVING_SCORE, COST_SCORE, GAP_SCORE)
-        if axis == "vehicles"
-        else (COST_SCORE, GAP_SCORE, SAVING_SCORE)
-    )
-    pictures = [
-        _draw(score, axis, points, numeric, order)
-        for score in (*leading, *OTHER_SCORES)
-        if any(score.of_row(row) is not None for row in part.rows)
-    ]
-    lines = [
-        {"Solver": solver}
-        | {
-            shown(value) + ("" if _proven(point) else "*"): _cell(point, solver)
-            for value, point in points
+    @cached_property
+    def of_solvers(self) -> dict[str, Means]:
+        return {
+            solver: [
+                point.mean(solver, self.score.of_row) if feasible(rows) else None
+                for point, rows in zip(self.points, self.rows(solver), strict=True)
+            ]
+            for solver in self.part.by_solver
         }
-        for solver in part.by_solver
+
+    @cached_property
+    def of_references(self) -> dict[str, Means]:
+        """The best decisions and, where they are unproven, the bound."""
+        part, score = self.part, self.score
+        found = {part.best: self.along(partial(score.of_best, part))}
+        if score.of_bound and not (part.proven or part.unbounded):
+            found["bound"] = self.along(score.of_bound)
+        return found
+
+    def along(self, value: Callable[[Reference], float | None]) -> Means:
+        def mean(point: Part) -> Estimate | None:
+            found = ((value(x), x) for x in point.references if x.verdict.status != "infeasible")
+            return estimate((each, x.case.draw, 0) for each, x in found if each is not None)
+
+        return list(map(mean, self.points))
+
+    def failures(self) -> list[str]:
+        """Each point at which a solver failed in only some runs."""
+        found = []
+        for solver in self.part.by_solver:
+            for value, rows in zip(self.values, self.rows(solver), strict=True):
+                if marks.some_failed(rows):
+                    found.append(f"{solver} at {self.axis.shown(value)} {self.axis.unit}".strip())
+                    found[-1] += f" in {marks.failures_of(rows)}"
+                    if self.score is COST:
+                        best = average(self.part.best_known(x.reference) for x in feasible(rows))
+                        found[-1] += (
+                            f", the rest having a mean {self.part.best} of {significant(best)}"
+                        )
+        return [f"Failed runs {self.score.if_failed}: {'; '.join(found)}."] if found else []
+
+    def notes(self) -> list[str]:
+        notes = marks.infeasible_notes(self.part)
+        if others := [each.words for each in self.part.axes.values() if each != self.axis]:
+            notes.append(f"Each point pools all values of {listed(others)}.")
+        return notes
+
+
+def _table(series: _Series) -> Table:
+    part, score = series.part, series.score
+    show = percent if score.is_share else significant
+    show_ends = percent if score.is_share else partial(significant, digits=3)
+    headings = [
+        series.axis.shown(value) + "*" * (not point.proven and not part.unbounded)
+        for value, point in zip(series.values, series.points, strict=True)
     ]
-    caption = f"Mean gap at each value of {axis}."
-    if not all(_proven(point) for _, point in points):
-        caption += (
-            " * The optimum is unproven. The range starts at the gap to the best known solution,"
-            " and ends at the gap to the bound."
+
+    def line(name: str, means: Means, rows: Iterable[Sequence[Row]]) -> dict[str, str | Cell]:
+        cells = (
+            Cell(marks.marked(show(value_of(mean)), runs), interval(mean, show_ends).strip(BLANK))
+            for mean, runs in zip(means, rows, strict=False)
         )
-    note = "Bands are 95% intervals."
-    if any(row.mean_delay_s is not None for row in part.rows):
-        note += " The optimum's delay and reward are those of its decision."
-    if others := [each for each in part.axes if each != axis]:
-        note += f" Each point pools the values of {', '.join(others)}."
-    table = Table(f"{axis}-gap", caption, lines)
-    return Section(
-        f"Along {axis}", tables=[table], pictures=pictures, note=note, pictures_first=True
+        return {"Solver": name, **dict(zip(headings, cells, strict=True))}
+
+    lines = [line(name, means, series.rows(name)) for name, means in series.of_solvers.items()]
+    lines += [line(name, x, [()] * len(x)) for name, x in series.of_references.items()]
+    notes = [f"{marks.SOME_FAILED} {each}" for each in series.failures()]
+    if not (part.proven or part.unbounded):
+        notes.append("* The optimum is unproven here, and lies between best known and bound.")
+    if any(mean and mean.low is not None for each in series.of_solvers.values() for mean in each):
+        notes.append("Under each mean is its 95% bootstrap interval over instances and seeds.")
+    notes += {GAP: marks.gap_notes(part), SAVING: [answer.SAVING]}.get(score, [])
+    return Table(
+        f"{series.axis.name}-{score.name}",
+        f"{series.label}, as a mean over the instances",
+        lines,
+        [*notes, *series.notes(), *marks.repair_notes(part)],
+        over=series.axis.label,
+        highlighted=part.users,
     )
 
 
-def _proven(point: Part) -> bool:
-    """Or there is no bound at all, and so nothing to mark."""
-    return all(each.proven for each in point.references) or point.unbounded
-
-
-def _cell(point: Part, solver: str) -> str:
-    if not (rows := point.by_solver.get(solver)):
-        return BLANK
-    least = "" if _proven(point) else f"{percent(average(r.gap_to_best_known for r in rows))} to "
-    return least + percent(average(map(GAP, rows)))
-
-
-def _draw(
-    score: Score, axis: str, points: list[tuple[Any, Part]], numeric: bool, order: Mapping[str, int]
-) -> Picture:
-    whole = points[0][1]
-    label = {"cost": whole.quantity, "gap": f"Gap to {whole.target}"}.get(score.name, score.label)
-    axes = canvas.new_axes(axis, label)
-    xs = [value if numeric else index for index, (value, _) in enumerate(points)]
-    parts = [point.comparable if score.only_comparable else point for _, point in points]
-    legend, drawn = [], list[float | None]()
-    for solver, index in order.items():
-        means = [part.mean(solver, score.of_row) for part in parts]
-        if any(means):
-            ys, low, high = (
-                _plottable([getattr(each, end, None) for each in means])
-                for end in ("value", "low", "high")
-            )
-            look = canvas.look(index)
-            legend.append((axes.plot(xs, ys, **look)[0], solver))
-            axes.fill_between(xs, low, high, color=look["color"], alpha=0.14, linewidth=0)
-            drawn += ys
-            for x, y, part in zip(xs, ys, parts, strict=True):
-                if score is GAP_SCORE and not _proven(part) and solver in part.by_solver:
-                    least = average(row.gap_to_best_known for row in part.by_solver[solver])
-                    axes.plot(
-                        [x, x], _plottable([least, y]), color=look["color"], linewidth=4, alpha=0.5
-                    )
-    legend += _draw_optimum(axes, score, xs, parts, drawn, whole)
+def _picture(series: _Series, canvas: Canvas) -> Picture:
+    part, score, axis = series.part, series.score, series.axis
+    axes, numeric = canvas.axes(axis.label, series.label), all(map(is_number, series.values))
+    xs = [value / axis.size if numeric else at for at, value in enumerate(series.values)]
+    lines, keys = _draw_solvers(axes, series, xs, canvas)
+    lines += _draw_references(axes, series, xs, keys)
     if score.is_share:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
+        canvas.scale(axes, "y", score.name, show=lambda share: f"{100 * share:g}%")
     else:
-        canvas.log_if_wide(axes, "y", [y for y in drawn if y is not None and not math.isnan(y)])
+        canvas.scale(axes, "y", score.name, [y for x, _ in lines for y in x.get_ydata()])
+    if score is COST and part.built_in:
+        relaxed = _plottable(series.along(lambda each: each.cvxpy_bound))
+        if any(each > 0 for each in relaxed):
+            style: dict[str, Any] = BOUND | {"color": "#999999", "ls": ":", "zorder": 2}
+            lines.append((axes.plot(xs, relaxed, **style)[0], "CVXPY bound"))
     if numeric:
-        canvas.log_if_wide(axes, "x", xs)
-        axes.xaxis.set_major_formatter(
-            EngFormatter(sep="") if max(xs) >= 1e4 else canvas.ticks(shown)
-        )
-    if len(xs) <= 8 or not numeric:
-        axes.set_xticks(xs, None if numeric else [shown(value) for value, _ in points])
-    caption = f"{label}."
-    if score.name.endswith("reward") and (unknown := _without_reward(parts)):
-        caption += f" The reward before repair is unknown for {', '.join(unknown)}."
-    if score.only_comparable:
-        counts = ", ".join(str(len(part.references)) for part in parts)
-        caption += f" Instances on which all these solvers were feasible: {counts}."
-    return canvas.picture(axes, f"{axis}-{score.name}", caption, legend)
+        canvas.scale(axes, "x", axis.name, xs)
+        axes.xaxis.set_major_formatter(ticks(lambda value: axis.shown(float(value * axis.size))))
+    if len(xs) <= _POINTS_WITH_TICKS or not numeric:
+        axes.set_xticks(xs, list(map(axis.shown, series.values)))
+    caption = [f"{series.label} against {axis.label}. Bands are 95% intervals."]
+    caption += [*hidden_lines(axes, lines), *_absences(series), *series.failures(), *series.notes()]
+    if score.name.endswith(("delay", "reward")):
+        caption.append(f"For the {part.best}, this is the value of its decisions, and no bound.")
+    return canvas.picture(axes, f"{axis.name}-{score.name}", caption, [*lines, *keys])
 
 
-def _without_reward(parts: list[Part]) -> list[str]:
-    rows = (row for part in parts for row in part.rows if row.record.measures)
-    return sorted({row.solver for row in rows if row.repaired_slot_share is None})
+def _draw_solvers(
+    axes: Axes, series: _Series, xs: list[float], canvas: Canvas
+) -> tuple[Legend, Legend]:
+    """The lines, and the legend's key to the marks on them."""
+    lines, partly = [], list[tuple[float, float]]()
+    for solver, means in series.of_solvers.items():
+        if not any(means):
+            continue
+        look, ys = canvas.looks[solver], _plottable(means)
+        lines.append((axes.plot(xs, ys, **look)[0], solver))
+        low, high = _plottable(means, "low"), _plottable(means, "high")
+        axes.fill_between(xs, low, high, color=look["color"], alpha=0.14, linewidth=0)
+        for x, y, point, rows in zip(xs, ys, series.points, series.rows(solver), strict=True):
+            partly += [(x, y)] * marks.some_failed(rows)
+            if series.score is GAP and not point.proven and feasible(rows):
+                least = average(row.gap_to_best_known for row in solvable(rows)) or 0.0
+                axes.plot([x, x], [least, y], color=look["color"], linewidth=4, alpha=0.5)
+    if not partly:
+        return lines, []
+    style: dict[str, Any] = RING | {"marker": "s", "color": "#b00020"}
+    return lines, [(axes.plot(*zip(*partly, strict=True), **style)[0], "some runs failed")]
 
 
-def _draw_optimum(
-    axes: Axes,
-    score: Score,
-    xs: list[float],
-    parts: list[Part],
-    drawn: list[float | None],
-    whole: Part,
-) -> list[tuple[Any, str]]:
-    def along(value: Callable[[Reference], float | None]) -> list[float]:
-        return _plottable([average(map(value, part.references)) for part in parts])
-
-    if whole.unbounded and score is not COST_SCORE:
+def _draw_references(axes: Axes, series: _Series, xs: list[float], keys: Legend) -> Legend:
+    if series.part.unbounded and series.score is not COST:
         return []
-    best = along((lambda each: each.verdict.best_known) if whole.unbounded else score.of_optimum)
-    name = whole.target.removeprefix("the ")
-    drawn += best
-    legend: list[tuple[Any, str]] = [(axes.plot(xs, best, **canvas.OPTIMUM)[0], name)]
-    if open_at := [index for index, part in enumerate(parts) if not _proven(part)]:
-        bound = along(score.of_bound or score.of_optimum)
-        axes.fill_between(xs, bound, best, color="black", alpha=0.25, linewidth=0)
-        hollow: dict[str, Any] = {
-            "marker": "o",
-            "markersize": 11,
-            "markerfacecolor": "none",
-            "linestyle": "",
-        }
-        marks = axes.plot(xs, best, color="black", markevery=open_at, **hollow)
-        legend.append((marks[0], "unproven"))
-    if score is COST_SCORE and (whole.case.base or not whole.case.own):
-        relaxed = along(lambda each: each.cvxpy_bound)
-        style: dict[str, Any] = {
-            "color": "#777777",
-            "linestyle": ":",
-            "marker": "_",
-            "markersize": 13,
-        }
-        legend.append((axes.plot(xs, relaxed, **style)[0], "CVXPY bound"))
-    return legend
+    drawn = {name: _plottable(means) for name, means in series.of_references.items() if any(means)}
+    lines = [
+        (axes.plot(xs, ys, **(OPTIMUM if name == series.part.best else BOUND))[0], name)
+        for name, ys in drawn.items()
+    ]
+    if len(drawn) == 2:
+        axes.fill_between(xs, *drawn.values(), color="black", alpha=0.2, linewidth=0)  # type: ignore[arg-type]
+    unproven = [at for at, point in enumerate(series.points) if not point.proven]
+    if unproven and series.part.best in drawn and not series.part.unbounded:
+        best = drawn[series.part.best]
+        keys.append((axes.plot(xs, best, color="k", markevery=unproven, **RING)[0], "unproven"))
+    return lines
 
 
-def _plottable(values: Sequence[float | None]) -> list[float]:
+def _absences(series: _Series) -> list[str]:
+    notes = []
+    if series.score is GAP and not (series.part.proven or series.part.unbounded):
+        notes.append("A vertical bar reaches down to the gap to the best known solution.")
+    reasons = defaultdict(list)
+    for solver, means in series.of_solvers.items():
+        rows = series.rows(solver)
+        if absent := [at for at, mean in enumerate(means) if not mean]:
+            runs = [row for at in absent for row in rows[at]]
+            why = "a value" if feasible(runs) else "a feasible run"
+            if series.score.name.endswith("reward") and marks.repair_unknown(runs):
+                why = "a known reward before repair"
+            where = listed(series.axis.shown(series.values[at]) for at in absent)
+            at = f" at {where} {series.axis.unit}".rstrip() if any(means) else ""
+            reasons[why].append(solver + at)
+    return notes + [f"Not drawn, for lack of {why}: {'; '.join(x)}." for why, x in reasons.items()]
+
+
+def _plottable(means: Means, end: str = "value") -> list[float]:
+    values = (getattr(each, end, None) for each in means)
     return [math.nan if value is None else value for value in values]

@@ -1,7 +1,7 @@
 """Numbers as tables show them, and users' text made safe for each kind of output."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -9,31 +9,10 @@ if TYPE_CHECKING:
 
 BLANK = "–"
 
-_LATEX = {
-    **{special: f"\\{special}" for special in "&%$#_{}"},
-    **{"[": "{[}", "]": "{]}", "*": "{*}", "`": "{\\textasciigrave}"},
-    "\\": "{\\textbackslash}",
-    "~": "{\\textasciitilde}",
-    "^": "{\\textasciicircum}",
-    "<": "{\\textless}",
-    ">": "{\\textgreater}",
-    "|": "{\\textbar}",
-    "\0": "{}",
-    "−": "$-$",
-    "–": "--",
-    "×": "$\\times$",
-    "†": "\\dag{}",
-}
-
 
 def printable(text: str) -> str:
     """Control characters are shown, never obeyed."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
-
-
-def for_latex(text: str) -> str:
-    apart = re.sub("-(?=-)", "-\0", printable(text))  # or two hyphens become a dash
-    return "".join(_LATEX.get(each, each) for each in apart)
 
 
 def for_spreadsheet(text: str) -> str:
@@ -58,6 +37,13 @@ def number(value: float | None, digits: int = 3) -> str:
     return (f"{value:,.0f}" if whole else f"{value:.{digits}g}").replace("-", "−")
 
 
+def significant(value: float | None, digits: int = 4) -> str:
+    """Like `number`, but with its trailing zeros, so that a column shows one precision."""
+    if not value or not 1e-4 <= abs(value) < 10 ** (digits - 1):
+        return number(value, digits)
+    return f"{value:#.{digits}g}".rstrip(".").replace("-", "−")
+
+
 def seconds(value: float | None) -> str:
     if value is None:
         return BLANK
@@ -69,9 +55,20 @@ def value_of(estimate: "Estimate | None") -> float | None:
 
 
 def interval(estimate: "Estimate | None", show: Callable[[float | None], str] = percent) -> str:
-    if not estimate or estimate.low is None:
+    if not estimate or estimate.low is None or show(estimate.low) == show(estimate.high):
         return BLANK
-    return f"{show(estimate.low)} to {show(estimate.high)}"
+    return span(show(estimate.low), show(estimate.high))
+
+
+def span(low: str, high: str) -> str:
+    """With the percent sign only once, and no dash that could be read as a minus."""
+    low = low.removesuffix("%")
+    return f"{low} to {high}" if "−" in low + high else f"{low}–{high}"
+
+
+def listed(names: Iterable[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def counted(count: int, noun: str) -> str:

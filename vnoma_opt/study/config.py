@@ -3,15 +3,16 @@
 import json
 import os
 import tomllib
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta
 
 from vnoma_opt.api.snapshot import read_bytes
 from vnoma_opt.core import fields as f
-from vnoma_opt.core.errors import InputError, located, shown
+from vnoma_opt.core.errors import InputError, located, shown, unknown
 from vnoma_opt.core.files import matching_files
 from vnoma_opt.core.limits import DEFAULT_GAP, DEFAULT_TIME_LIMIT_S
 
@@ -22,6 +23,38 @@ SEEDS_APART = 1_000_000
 
 Seconds = Annotated[float, Meta(gt=0, le=1e8)]
 Several = Annotated[float, Meta(ge=1, le=SEEDS_APART, multiple_of=1)]
+Inches = Annotated[float, Meta(ge=1.5, le=20)]
+
+SCORES = ("cost", "gap", "saving", "relative-cost", "delay", "reward", "relative-reward")
+QUANTITIES = (*SCORES, "steps", "time", "validation")
+"""What a figure's axis can show, beside the settings of a sweep."""
+
+
+class Style(f.Record, frozen=True, kw_only=True):
+    """`[report]`: how the page, the tables and the figures look."""
+
+    labels: dict[str, str] = {}  # noqa: RUF012 - msgspec copies it
+    order: list[str] = []  # noqa: RUF012
+    scale: dict[str, Literal["linear", "log"]] = {}  # noqa: RUF012
+    font: str | None = None
+    font_size: Annotated[float, Meta(ge=4, le=40)] = 9.0
+    width_in: Inches = 3.5
+    height_in: Inches = 2.2
+
+    def require_known(self, solvers: Collection[str], axes: Collection[str]) -> None:
+        """Refuse a name that is not in the study, since it would silently have no effect."""
+        known = {
+            "labels": ("name", [*solvers, *axes, *QUANTITIES, "optimum"]),
+            "order": ("solver", solvers),
+            "scale": ("axis", [*axes, *QUANTITIES]),
+        }
+        for key, (kind, names) in known.items():
+            for name in getattr(self, key):
+                if name not in names:
+                    raise InputError(f"{key}: {unknown(kind, name, names)}")
+        for label, count in Counter(self.labels.get(each, each) for each in solvers).items():
+            if count > 1:
+                raise InputError(f"labels: {count} solvers would be called {label!r}")
 
 
 class StudyFile(f.Record, frozen=True, kw_only=True):
@@ -35,9 +68,10 @@ class StudyFile(f.Record, frozen=True, kw_only=True):
     train_steps: f.Count | None = None
     train_time_limit_s: Seconds = 86_400.0
     instances: dict[str, Any]
-    sweep: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies it
+    sweep: dict[str, Any] = {}  # noqa: RUF012
     solvers: dict[str, Any]
     curves: dict[str, list[str]] = {}  # noqa: RUF012
+    report: dict[str, Any] = {}  # noqa: RUF012
 
 
 class Generated(f.Record, frozen=True):
@@ -70,6 +104,7 @@ class SolverEntry(f.Record, frozen=True):
     depends: str | list[str] = []  # noqa: RUF012
     time_limit_s: Seconds | None = None
     knows: str | None = None
+    description: str = ""
     repair: bool = False
 
 

@@ -1,5 +1,6 @@
 """A study's instances: to test on, and others to train and to validate on."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from vnoma_opt.api.instances import generate, load, names_a_file, problem_named
 from vnoma_opt.api.learners import held_out
 from vnoma_opt.api.snapshot import digest
 from vnoma_opt.core.errors import InputError, located, unknown
-from vnoma_opt.core.fields import validate
+from vnoma_opt.core.fields import validate, with_units
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.limits import require_size
 from vnoma_opt.core.problem import Problem
@@ -118,7 +119,10 @@ def _generated(given: dict[str, Any], sweep: Mapping[str, Any], folder: Path) ->
             raise InputError(unknown("key", key, known))
         validate(settings, problem.settings, "setting")
     with located("sweep: "):
-        axes = {axis: as_list(values) for axis, values in table(sweep).items()}
+        axes = {
+            axis: [with_units({axis: each}, problem.settings)[axis] for each in as_list(values)]
+            for axis, values in table(sweep).items()
+        }
         size = int(recipe.count)
         for axis, steps in axes.items():
             for value in steps:
@@ -185,9 +189,10 @@ def _load_all(
 ) -> Iterable[tuple[str, Instance[Any]]]:
     seen = set()
     for source in as_list(sources):
-        if isinstance(source, Instance):
+        if not isinstance(source, str | os.PathLike):
             with located(f"{key}: "):
-                yield source.name or source.problem, load(source, problem)
+                instance = load(source, problem)
+            yield instance.name or instance.problem, instance
             continue
         for path in matching(folder, source, key):
             if path.resolve() not in seen:

@@ -99,8 +99,10 @@ def _measure(instance: Instance[Any], run: Run, scores: Sequence[Score]) -> Meas
     ]
     places = list(map(report_spec.place, slots, decisions))
     kind = np.concatenate([kinds for kinds, _ in places])
+    # A dropped task has no delay, and must not count as one of 0 s.
+    not_run = [IDLE, *(n for n, name in enumerate(report_spec.kinds) if name == "dropped")]
     cost = np.concatenate([score.task_cost for score in scores])
-    delay_s = np.concatenate([score.task_seconds for score in scores])[kind != IDLE]
+    delay_s = np.concatenate([score.task_seconds for score in scores])[~np.isin(kind, not_run)]
     broken = Counter(each.constraint for each in violations(instance, scores))
     raw_places = list(map(report_spec.place, slots, raw)) if run.before_repair else places
     return Measures(

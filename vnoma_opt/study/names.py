@@ -24,6 +24,10 @@ def point_tag(values: Mapping[str, Any]) -> str:
     return "".join(f"-{axis}-{shown(value).replace('+', '')}" for axis, value in values.items())
 
 
+def training_stem(solver: str, values: Mapping[str, Any], seed: int) -> str:
+    return f"{file_stem(solver + point_tag(values))}-seed-{seed}"
+
+
 def shown(value: Any) -> str:
     """A sweep value, in names and tables."""
     if isinstance(value, list):

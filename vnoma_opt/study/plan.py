@@ -20,9 +20,9 @@ from vnoma_opt.core.files import source_digest
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.limits import require_size
 from vnoma_opt.study import data
-from vnoma_opt.study.config import StudyFile, checked, table
+from vnoma_opt.study.config import StudyFile, Style, checked, table
 from vnoma_opt.study.jobs import Job, RunJob, TrainJob
-from vnoma_opt.study.names import shown
+from vnoma_opt.study.names import shown, training_stem
 from vnoma_opt.study.records import CaseInfo, Manifest, PlannedRun
 from vnoma_opt.study.solution_files import SolutionFile
 from vnoma_opt.study.solvers import StudySolver, study_solver
@@ -33,6 +33,7 @@ class Plan:
     study: StudyFile
     cases: list[data.Case]
     solvers: list[StudySolver]
+    style: Style
     runs: list[PlannedRun] = field(default_factory=list)
     jobs: dict[str, Job] = field(default_factory=dict)
     """By key, so that what several rows share is run once."""
@@ -58,6 +59,7 @@ class Plan:
             solvers=[each.info for each in self.solvers],
             runs=self.runs,
             validation_solves=self.validation_solves,
+            style=self.style,
         )
 
     def require_solution_folders(self) -> None:
@@ -88,13 +90,14 @@ class Plan:
         tasks, sites = report_spec.positions(case.instance.slots[0])
         baseline = problem.baseline if report_spec.baseline_does_nothing else None
         relaxation = SolverConfig(RELAXATION.name, None, self.study.reference_time_limit_s, 0.0)
+        exact = self._add_reference("exact", case)
         return CaseInfo(
             name=case.name,
             problem=problem.name,
             point=case.point.values,
             draw=case.draw,
             slots=len(case.instance.slots),
-            exact=self._add_reference("exact", case),
+            exact=exact,
             relaxation=self._add_run(relaxation, case),
             baseline=baseline and self._add_reference(baseline, case),
             task_position_m=tasks.tolist() if problem.has_tasks else [],
@@ -102,6 +105,7 @@ class Plan:
             objective=problem.objective,
             own=bool(problem.code),
             base=problem.base,
+            explained=digest(exact, "explained") if problem.limit_spec else None,
         )
 
     def _add_runs(self, solver: int, each: StudySolver) -> None:
@@ -125,13 +129,15 @@ class Plan:
                     once = [uuid4().hex] if case.instance.code else []
                     key = self._add_job(file, file.digest, case.key, seed, *once)
                 else:
-                    training = (
-                        self._add_training(config, case.point, seed, steps) if steps else None
-                    )
+                    if steps:
+                        label = each.info.label
+                        training = self._add_training(label, config, case.point, seed, steps)
                     key = self._add_run(config, case, seed, training)
                 self.runs.append(PlannedRun(index, solver, seed, key, training, seen))
 
-    def _add_training(self, config: SolverConfig, point: data.Point, seed: int, steps: int) -> str:
+    def _add_training(
+        self, label: str, config: SolverConfig, point: data.Point, seed: int, steps: int
+    ) -> str:
         """A built-in learner trains all its seeds in one batch."""
         if not point.training:
             raise InputError(
@@ -139,6 +145,8 @@ class Plan:
             )
         seeds = (seed,) if config.code else tuple(range(int(self.study.seeds)))
         source = config.code.digest if config.code else config.name
+        if config.code and config.code.may_validate:  # then the settings of `solve` count too
+            source = config.digest
         key = digest(
             vnoma_opt.__version__,
             source_digest(),
@@ -150,17 +158,15 @@ class Plan:
             steps,
         )
         if key not in self.trainings:
-            learner, limit = (
-                (config.name, config.options, config.code),
-                self.study.train_time_limit_s,
-            )
+            name, limit = training_stem(label, point.values, seed), self.study.train_time_limit_s
             self.trainings[key] = TrainJob(
-                *learner, point.training, point.validation, seeds, steps, limit
+                name, config, point.training, point.validation, seeds, steps, limit
             )
             if not config.code:
                 require_alike(
                     [*point.training, *point.validation, *self._tests_at[point]], config.name
                 )
+            if not config.code or config.code.may_validate:
                 held = (data.Case("", "", each, point, 0) for each in point.validation)
                 self.validation_solves[key] = [self._add_reference("exact", each) for each in held]
         return key
@@ -197,4 +203,7 @@ def plan(document: Mapping[str, Any], folder: Path) -> Plan:
     for label in study.solvers:
         with located(f"solvers.{label}: "):
             solvers.append(study_solver(label, study, problems, folder))
-    return Plan(study, cases, solvers)
+    with located("report: "):
+        style = checked(study.report, Style)
+        style.require_known(study.solvers, cases[0].point.values)
+    return Plan(study, cases, solvers, style)

@@ -7,6 +7,7 @@ from msgspec import Struct
 from vnoma_opt.api.snapshot import digest
 from vnoma_opt.api.verdict import Outcome
 from vnoma_opt.core.score import Objective
+from vnoma_opt.study.config import Style
 
 STORE_FORMAT = 1
 SOLUTION_FILES = "solution files"
@@ -41,6 +42,13 @@ class Measures(Struct, frozen=True, kw_only=True):
     sketch: Sketch
 
 
+class Why(Struct, frozen=True):
+    """What `explain` said of one slot, in its words. An infeasible slot has no table."""
+
+    table: list[tuple[str, ...]]
+    sentences: list[str]
+
+
 class RunRecord(Struct, frozen=True, kw_only=True):
     """What the evaluator found. The gap is not here: it depends on the reference too."""
 
@@ -56,16 +64,22 @@ class RunRecord(Struct, frozen=True, kw_only=True):
     dependencies: list[str] = []
     """For a user's solver, the keys of the lists of the files and modules that it used."""
     bound_source: str | None = None
+    log: str = ""
+    """What a user's code printed."""
+    why: Why | None = None
+    """Only of the job that explains an instance, which has no outcomes."""
 
 
 class Curve(Struct, frozen=True):
-    """One seed's training. The cost is in joules a validation slot."""
+    """One seed's training. The cost is the mean over the validation slots."""
 
     steps: list[int]
     validation_cost: list[float]
     reward: list[float]
     collapsed: bool = False
     """Whether the weights that were kept choose the same action in every validation state."""
+    kept_step: int | None = None
+    """The step whose weights were scored. In stores from before 0.4.0 only the policy has it."""
 
 
 class TrainingRecord(Struct, frozen=True, kw_only=True):
@@ -78,6 +92,8 @@ class TrainingRecord(Struct, frozen=True, kw_only=True):
     """The key of each seed's policy."""
     curves: list[Curve] = []
     dependencies: list[str] = []
+    log: str = ""
+    """What a user's code printed."""
 
     def policy(self, seed: int) -> str:
         return self.policies[self.seeds.index(seed)]
@@ -100,6 +116,8 @@ class CaseInfo(Struct, frozen=True, kw_only=True):
     """Whether the problem is a user's, which the report must do without."""
     base: str | None = None
     """Of a variant."""
+    explained: str | None = None
+    """The key under which the instance's explanation is, if the study made one."""
 
 
 class SolverRecord(Struct, frozen=True, kw_only=True):
@@ -119,6 +137,7 @@ class SolverRecord(Struct, frozen=True, kw_only=True):
     """Whether it was handed one slot or step at a time, and so could not know later ones."""
     declared: bool = False
     """Whether `knows` is only the study's own statement."""
+    description: str = ""
 
     @property
     def built_in(self) -> bool:
@@ -150,6 +169,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     validation_solves: dict[str, list[str]]
     """For each training, the exact solves of its validation instances."""
     warnings: list[str] = []
+    style: Style = Style()
 
 
 def trained_key(run: PlannedRun, training: TrainingRecord) -> str:

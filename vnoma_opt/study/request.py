@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from vnoma_opt.api.instances import names_a_file
+from vnoma_opt.api.instances import is_one_instance, names_a_file
 from vnoma_opt.api.user_solver import name_of
 from vnoma_opt.core.errors import InputError, located
-from vnoma_opt.core.instance import Instance
 from vnoma_opt.study.config import read_toml, table
 from vnoma_opt.study.names import Distinct
 from vnoma_opt.study.plan import Plan, plan
@@ -21,7 +20,7 @@ def plan_of(
     time_limit: float | None,
     problem: Any = None,
 ) -> Plan:
-    given = [study] if isinstance(study, str | os.PathLike | Instance | Mapping) else list(study)
+    given = [study] if is_one_instance(study) else list(study)
     files = [str(each) for each in given if _is_path(each) and str(each).lower().endswith(".toml")]
     folder, prefix = Path(), ""
     document: Mapping[str, Any]
@@ -29,7 +28,7 @@ def plan_of(
         raise InputError(f"{files[0]}: give one study file, or else instances")
     if files:
         document, folder, prefix = read_toml(Path(files[0])), Path(files[0]).parent, f"{files[0]}: "
-    elif isinstance(study, Mapping):
+    elif isinstance(study, Mapping) and "slots" not in study:
         document = study
     elif not solvers:
         raise InputError("name a solver to run on the instances, such as --solver exact")

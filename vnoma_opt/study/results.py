@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -11,8 +11,11 @@ from vnoma_opt.api.result import as_stated, require_no_better_than_bounds
 from vnoma_opt.api.verdict import Outcome, Status, Verdict, finite, judge
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.score import relative_gap, within
+from vnoma_opt.learn.policy import load_policy
+from vnoma_opt.study import columns
 from vnoma_opt.study.records import (
     CaseInfo,
+    Curve,
     Manifest,
     PlannedRun,
     RunRecord,
@@ -21,6 +24,9 @@ from vnoma_opt.study.records import (
     trained_key,
 )
 from vnoma_opt.study.store import MANIFEST, Store
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SEEN_IN_TRAINING = "scored on its training data"
 ONE_ACTION = "collapsed to one action"
@@ -40,6 +46,7 @@ class Reference:
     """Doing nothing, where the problem has that and it is feasible."""
     witnesses: list[list[Outcome]]
     """What each run is judged against. For a user's problem, it has all runs' best decisions."""
+    explained: RunRecord | None
 
     @cached_property
     def baseline_cost(self) -> float | None:
@@ -87,7 +94,16 @@ class Row:
     record: RunRecord = field(repr=False)
     training: TrainingRecord | None = field(repr=False)
     validation_bound: float | None = field(repr=False)
-    """In joules a slot, for the learning curve."""
+    """The cost of a slot, for the learning curve."""
+    validation_proven: bool = field(repr=False)
+    config: SolverRecord = field(repr=False)
+
+    @property
+    def curve(self) -> Curve | None:
+        """Of the training that gave this run its policy."""
+        if not (self.training and self.training.curves):
+            return None
+        return self.training.curves[self.training.seeds.index(self.seed)]
 
     @property
     def feasible(self) -> bool:
@@ -127,6 +143,23 @@ class Results:
         """How many runs have no feasible answer."""
         return sum(not row.feasible for row in self.rows)
 
+    def to_pandas(self) -> "pd.DataFrame":
+        """Put the runs in a table.
+
+        Returns:
+            One row for each run, with the columns of results.csv. Text is not escaped, and a
+            number that does not exist is NaN.
+        """
+        return columns.frame(*columns.of_runs(self))
+
+    def curves_to_pandas(self) -> "pd.DataFrame":
+        """Put the learning curves in a table.
+
+        Returns:
+            One row for each point of each training's curve, with the columns of curves.csv.
+        """
+        return columns.frame(*columns.of_curves(self))
+
 
 def collect(store: Store) -> Results:
     """The results of the study whose manifest the store shows, finished or not."""
@@ -134,8 +167,11 @@ def collect(store: Store) -> Results:
     if not manifest:
         raise InputError("the study was stopped before it stored anything; run `bench` again")
     keys = {run.training for run in manifest.runs if run.training}
-    trainings = {key: store.get(key, TrainingRecord) for key in keys}
-    floors = {key: _slot_bound(store, each) for key, each in manifest.validation_solves.items()}
+    trainings = {key: _training(store, key) for key in keys}
+    floors = {
+        key: _slot_bound(store, each, manifest.gap)
+        for key, each in manifest.validation_solves.items()
+    }
     records, by_case = [], defaultdict[int, dict[str, list[Outcome]]](dict)
     for run in manifest.runs:
         training = trainings.get(run.training or "")
@@ -152,7 +188,7 @@ def collect(store: Store) -> Results:
     for run, training, record in records:
         if reference := references[run.case]:
             solver = manifest.solvers[run.solver]
-            floor = floors.get(run.training or "")
+            floor = floors.get(run.training or "", (None, False))
             rows.append(_row(run, solver, reference, record, training, floor, manifest.gap))
     found = [each for each in references if each]
     return Results(manifest, found, rows, len(manifest.runs) - len(rows), tuple(manifest.warnings))
@@ -183,14 +219,30 @@ def _reference(
         cvxpy_bound=case.objective.of(judge(relaxation.outcomes, [], gap).bound),
         witnesses=witnesses,
         baseline=baseline if can_idle else None,
+        explained=store.get(case.explained, RunRecord) if case.explained else None,
     )
 
 
-def _slot_bound(store: Store, keys: list[str]) -> float | None:
+def _training(store: Store, key: str) -> TrainingRecord | None:
+    """A curve that was stored before 0.4.0 gets its kept step from the policy."""
+    record = store.get(key, TrainingRecord)
+    if not (record and record.curves) or record.curves[0].kept_step is not None:
+        return record
+    policies = (store.get(each, bytes) for each in record.policies)
+    curves = [
+        replace(curve, kept_step=load_policy(policy).kept_step) if policy else curve
+        for curve, policy in zip(record.curves, policies, strict=True)
+    ]
+    return replace(record, curves=curves)
+
+
+def _slot_bound(store: Store, keys: list[str], gap: float) -> tuple[float | None, bool]:
+    """The mean bound of the slots, and whether it is their optimum."""
     records = [store.get(key, RunRecord) for key in keys]
     slots = [each for record in records for each in (record.outcomes if record else [Outcome()])]
-    total = judge(slots, [], 0.0).bound
-    return None if total is None else total / len(slots)
+    verdict = judge(slots, [], gap)
+    mean = None if verdict.bound is None else verdict.bound / len(slots)
+    return mean, verdict.status == "optimal"
 
 
 def _record(
@@ -210,7 +262,7 @@ def _row(
     reference: Reference,
     record: RunRecord,
     training: TrainingRecord | None,
-    validation_bound: float | None,
+    validation: tuple[float | None, bool],
     gap: float,
 ) -> Row:
     case, measures, failure = reference.case, record.measures, record.failure
@@ -261,7 +313,7 @@ def _row(
         repaired_slot_share=record.repaired_slots / case.slots if raw_seen else None,
         knows=solver.knows,
         online=solver.online,
-        train_steps=training.curves[0].steps[-1]
+        train_steps=max(training.curves[0].steps[-1], solver.train_steps or 0)
         if training and training.curves
         else solver.train_steps,
         train_seconds=seconds or None,
@@ -271,5 +323,7 @@ def _row(
         reference=reference,
         record=record,
         training=training,
-        validation_bound=validation_bound,
+        validation_bound=validation[0],
+        validation_proven=validation[1],
+        config=solver,
     )

@@ -1,5 +1,6 @@
 """Doing whatever of a plan is not yet stored, or was stored from files that have since changed."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -17,7 +18,9 @@ from vnoma_opt.core.files import PathLike
 from vnoma_opt.core.solver import Progress, silent
 from vnoma_opt.parallel.cluster import on_cluster
 from vnoma_opt.parallel.pool import Scheduler, on_this_machine
-from vnoma_opt.study.jobs import Job, RunJob, TrainJob
+from vnoma_opt.study.data import Point
+from vnoma_opt.study.jobs import ExplainJob, Job, RunJob, TrainJob
+from vnoma_opt.study.logs import LOGS
 from vnoma_opt.study.plan import Plan
 from vnoma_opt.study.records import RunRecord, TrainingRecord, trained_key
 from vnoma_opt.study.results import Results, collect
@@ -26,6 +29,8 @@ from vnoma_opt.study.store import MANIFEST, Store, reading, writing
 
 OWN_FOLDER = ".vnoma-opt"
 """In a study's output: the checkpoints, and the list of the files that were written."""
+_MOST_EXPLAINED = 12
+_EXPLAINING_S = 10.0
 
 
 def run_study(
@@ -38,6 +43,7 @@ def run_study(
     reuse: Iterable[PathLike] = (),
     retry_failed: bool = False,
     fresh: bool = False,
+    explain: bool = True,
     progress: Progress = silent,
 ) -> Results:
     others = {Path(each).resolve(): Path(each) for each in reuse}
@@ -66,7 +72,12 @@ def run_study(
         # Trainings go first, because they are the longest jobs. A cluster shares no disk, so a
         # training that is cut short there starts again.
         trainings = {
-            key: replace(job, checkpoint=None if address else checkpoints[key], device=device)
+            key: replace(
+                job,
+                checkpoint=None if address else checkpoints[key],
+                logs=None if address else folder / LOGS,
+                device=device,
+            )
             for key, job in plan.trainings.items()
         }
         need_policy = {run.key for run in plan.runs if run.training}
@@ -74,6 +85,8 @@ def run_study(
         work.complete("running", trainings | untrained)
         trained, keys = _runs_of_policies(plan, store)
         work.complete("scoring policies", trained)
+        if explain:
+            work.complete("explaining the optimum", _explanations(plan, store))
         _tie_trainings_to_their_runs(plan, keys, store)
         if warnings := work.edits_meanwhile():
             store.put({MANIFEST: structs.replace(plan.manifest, warnings=warnings)})
@@ -96,11 +109,26 @@ def _runs_of_policies(plan: Plan, store: Store) -> tuple[dict[str, Job], dict[st
     return jobs, keys
 
 
+def _explanations(plan: Plan, store: Store) -> dict[str, Job]:
+    """For the first solved instance of each sweep point, and for the first infeasible instances."""
+    limit = min(plan.study.reference_time_limit_s, _EXPLAINING_S)
+    solved: dict[Point, tuple[str, Job]] = {}
+    infeasible: list[tuple[str, Job]] = []
+    for case, info in zip(plan.cases, plan.manifest.cases, strict=True):
+        if info.explained and (exact := store.get(info.exact, RunRecord)):
+            if math.inf in (bounds := [each.bound for each in exact.outcomes]):
+                job = ExplainJob(case.instance, bounds.index(math.inf), limit)
+                infeasible.append((info.explained, job))
+            elif exact.outcomes[0].feasible:
+                solved.setdefault(case.point, (info.explained, ExplainJob(case.instance, 0, limit)))
+    return dict(list(solved.values())[:_MOST_EXPLAINED] + infeasible[:_MOST_EXPLAINED])
+
+
 def _tie_trainings_to_their_runs(plan: Plan, keys: Mapping[str, str], store: Store) -> None:
     """A user's policy may name a file of weights, so a training depends on what its runs read."""
     runs = defaultdict(list)
     for run in plan.runs:
-        if run.training and plan.trainings[run.training].code:
+        if run.training and plan.trainings[run.training].solver.code:
             runs[run.training].append(keys[run.key])
     for key, results in runs.items():
         if (training := store.get(key, TrainingRecord)) and not training.failure:

@@ -45,6 +45,7 @@ def study_solver(label: str, study: StudyFile, problems: Problems, folder: Path)
     info = SolverRecord(
         label=label, use="", knows=whole, time_limit_s=limit, repair=entry.repair or None
     )
+    info = structs.replace(info, description=entry.description)
     if entry.solutions is not None:
         _refuse(entry, "solutions", "use", "train", "options", "policy", "depends")
         info = structs.replace(info, use=SOLUTION_FILES, self_reported=True)

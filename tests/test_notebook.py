@@ -16,4 +16,4 @@ def test_the_tutorial_runs_in_a_fresh_kernel_and_shows_its_results(tmp_path, mon
     text = "\n".join(each.get("text/plain", "") for each in shown)
     for words in ("'optimal'", "saves the most", "Raise the deadline of task 3"):
         assert words in text
-    assert sum("image/png" in each for each in shown) == text.count("<Figure") >= 2
+    assert sum("image/png" in each for each in shown) == text.count("Figure size") == 3

@@ -81,12 +81,11 @@ def _explain(result: vnoma_opt.Result, given: Namespace) -> vnoma_opt.Explanatio
 
 
 def _plot(result: vnoma_opt.Result, slot: int, path: str) -> None:
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
+    from vnoma_opt.reporting.figure import PaperFigure
 
-    figure = Figure((6.4, 3.6), layout="constrained")
+    figure = PaperFigure((6.4, 3.6), layout="constrained")
     result.plot(slot, figure.subplots())
-    with replacing(path) as draft, rc_context({"pdf.fonttype": 42}):  # publishers refuse Type 3
+    with replacing(path) as draft:
         figure.savefig(draft)
 
 

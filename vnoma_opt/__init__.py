@@ -4,6 +4,7 @@ from vnoma_opt import edge_cloud, mec, noma
 from vnoma_opt.api.bench import bench, figures, report
 from vnoma_opt.api.catalogue import schema, solvers
 from vnoma_opt.api.change import change
+from vnoma_opt.api.convert import convert
 from vnoma_opt.api.demonstrate import Demonstration, demonstrate
 from vnoma_opt.api.explain import explain
 from vnoma_opt.api.explanation import Conflict, Explanation, LimitsAt, LimitUse
@@ -43,6 +44,7 @@ __all__ = [
     "change",
     "check",
     "compare",
+    "convert",
     "demonstrate",
     "edge_cloud",
     "explain",

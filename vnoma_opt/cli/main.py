@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 
 from vnoma_opt import InputError, ToolkitFault, __version__
-from vnoma_opt.cli import generate, solve, study, suite, train
+from vnoma_opt.cli import convert, generate, solve, study, suite, train
 
 _COMMANDS = (
     solve.add_solve,
@@ -16,6 +16,7 @@ _COMMANDS = (
     solve.add_bound,
     solve.add_compare,
     generate.add_generate,
+    convert.add_convert,
     solve.add_export,
     solve.add_solvers,
     train.add_train,

@@ -26,7 +26,8 @@ def build_slot(link_task: Ints, **given: Any) -> Slot:
     that kind's count, and its other fields may be single values.
     """
     given.setdefault("receiver", given["link_server"])
-    arrays: dict[str, Any] = {}
+    no_snr = np.zeros((0, len(given["server_cpu_hz"])))
+    arrays: dict[str, Any] = {"channel_snr_per_w": no_snr} | given
     for names in COLUMNS.values():
         rows = len(given.get(names[0], ()))
         for name in names:
@@ -36,12 +37,13 @@ def build_slot(link_task: Ints, **given: Any) -> Slot:
                 shape = (rows, 2) if name.endswith("position_m") else (rows,)
                 arrays[name] = np.empty(shape, DTYPES[KINDS[name]])
                 arrays[name][...] = given.get(name, _DEFAULTS.get(name, 0))
-    no_snr = np.zeros((0, len(arrays["server_cpu_hz"])))
-    return Slot(
-        first_link=np.searchsorted(link_task, np.arange(len(arrays["cycles"]) + 1)),
-        channel_snr_per_w=given.get("channel_snr_per_w", no_snr),
-        **arrays,
-    )
+    arrays["first_link"] = np.searchsorted(link_task, np.arange(len(arrays["cycles"]) + 1))
+    return Slot(**arrays)
+
+
+def lower_powers(tx_power_w: Floats, level: Ints, levels: int) -> Floats:
+    """Level 0 is the full power, and the others fall from it in equal steps."""
+    return tx_power_w * (1 - level / levels)
 
 
 class Limits:

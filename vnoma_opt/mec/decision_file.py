@@ -100,7 +100,7 @@ def write_decision(slot: Slot, decision: Decision) -> list[dict[str, Any]]:
         "bandwidth_hz": at(slot.band, link, -1) >= 0,
     }
     for name, where in applies.items():
-        values = np.asarray(getattr(decision, name), float)
+        values = np.broadcast_to(np.asarray(getattr(decision, name), float), choice.shape)
         put(entries, name, values, (where | (values != 0)) & ~np.isnan(values))
     return entries
 

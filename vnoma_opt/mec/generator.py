@@ -9,11 +9,11 @@ import numpy as np
 
 from vnoma_opt.core.arrays import Floats, Ints
 from vnoma_opt.core.generation import Layout, Traffic, path_gain, spread, uniforms, uniforms_at
-from vnoma_opt.core.limits import MAX_GAINS, require_size
-from vnoma_opt.mec.building import Limits, build_slot
+from vnoma_opt.mec.building import Limits, build_slot, lower_powers
 from vnoma_opt.mec.evaluate import bits_per_hz
 from vnoma_opt.mec.settings import Settings
-from vnoma_opt.mec.slot_checks import checked, require_sizes, require_slot_sizes
+from vnoma_opt.mec.sizes import Sizes, require_sizes
+from vnoma_opt.mec.slot_checks import checked
 from vnoma_opt.mec.types import BAND, CHANNEL, FIXED_RATE, OWN_BANDWIDTH, SHARING, Slot
 
 Columns = dict[str, Any]
@@ -23,7 +23,7 @@ def generate(settings: Settings, seed: int, layout: Layout | None = None) -> tup
     _require_sizes(settings, layout.traffic if layout else None)
     layout = layout or Layout.grid(int(settings.servers), settings.server_spacing_m)
     traffic = layout.traffic or _scatter(settings, seed, layout.station_position_m)
-    network = _network(settings, seed, layout)
+    network, cache_bits = _network(settings, seed, layout)
     tasks, senders = _tasks(settings, seed, traffic)
     first_row = np.searchsorted(traffic.slot, np.arange(traffic.slots + 1))
 
@@ -36,7 +36,7 @@ def generate(settings: Settings, seed: int, layout: Layout | None = None) -> tup
             **network,
             **{name: values[rows] for name, values in tasks.items()},
             **links,
-            **_limits(settings, network, links, own["service"]),
+            **_limits(settings, cache_bits, links, own["service"]),
             task_ids=[traffic.vehicle_ids[n] for n in traffic.vehicle[rows].tolist()],
         )
 
@@ -54,22 +54,28 @@ def _channels(settings: Settings) -> int:
 
 
 def _require_sizes(settings: Settings, traffic: Traffic | None) -> None:
-    servers, slots, channels = int(settings.servers), int(settings.slots), _channels(settings)
-    most = int(np.bincount(traffic.slot).max() if traffic else settings.vehicles)
-    tasks = len(traffic.slot) if traffic else most * slots
-    ways = _routes(settings)[1] * int(settings.power_levels)
+    edge, channels = int(settings.servers), _channels(settings)
+    reached, routes = _routes(settings)
+    ways = routes * int(settings.power_levels)
     links = ways * (channels if settings.radio == "channel" else 1)
-    require_slot_sizes(
-        servers=servers,
-        tasks=most,
-        links=most * links,
-        shared=channels + servers * int(settings.services),
-        channel_tasks=most if channels else 0,
-    )
-    require_sizes(
-        slots=slots, tasks=tasks, links=tasks * links, gains=tasks * ways * channels * servers
-    )
-    require_size("items in all slots", slots * servers * int(settings.services), MAX_GAINS)
+    for_each_server = (
+        (settings.radio in ("band", "mixed"))
+        + int(settings.services) + (settings.services > 0)
+        + (settings.max_per_server is not None)
+        + channels * (settings.max_per_cell_channel is not None)
+    )  # fmt: skip
+    shared = edge * for_each_server + channels * (1 + (settings.max_per_channel is not None))
+
+    def sizes(tasks: int) -> Sizes:
+        on_channels = (tasks * ways * channels, tasks * (channels > 0))
+        return Sizes(edge + routes - reached, tasks, tasks * links, *on_channels, shared)
+
+    if traffic:
+        require_sizes(
+            [sizes(n) for n in np.bincount(traffic.slot, minlength=traffic.slots).tolist()]
+        )
+    else:
+        require_sizes([sizes(int(settings.vehicles))], int(settings.slots))
 
 
 def _scatter(settings: Settings, seed: int, server_position_m: Floats) -> Traffic:
@@ -83,13 +89,13 @@ def _scatter(settings: Settings, seed: int, server_position_m: Floats) -> Traffi
     return Traffic(slots, tuple(range(vehicles)), slot, vehicle, position_m)
 
 
-def _network(settings: Settings, seed: int, layout: Layout) -> Columns:
-    """What all slots share. Each edge server has a band, a cache and an item for each service."""
+def _network(settings: Settings, seed: int, layout: Layout) -> tuple[Columns, Floats]:
+    """What all slots share, and the caches. An edge server has an item for each service."""
     servers, services = int(settings.servers), int(settings.services)
     cpu, power, band, cache = uniforms(seed, "stations", servers, 4).T
     size, cost = uniforms(seed, "capacity", 1, services, 2)[0].T
     cloud = int(settings.cloud_cpu_hz > 0)
-    return {
+    columns = {
         "server_cpu_hz": [
             *spread(settings, "server_cpu_hz", cpu),
             *[settings.cloud_cpu_hz] * cloud,
@@ -108,8 +114,8 @@ def _network(settings: Settings, seed: int, layout: Layout) -> Columns:
         "item_limit": np.repeat(np.arange(servers), services),
         "item_size": np.tile(spread(settings, "service_bits", size).round(), servers),
         "item_cost": np.tile(spread(settings, "service_cost", cost), servers),
-        "cache_bits": spread(settings, "cache_bits", cache).round(),
     }
+    return columns, spread(settings, "cache_bits", cache).round()
 
 
 def _tasks(settings: Settings, seed: int, traffic: Traffic) -> tuple[Columns, Columns]:
@@ -186,7 +192,7 @@ def _links(settings: Settings, distance_m: Floats, senders: Columns) -> Columns:
         heard = np.zeros((0, 0, servers + routes - reached))
         fading = senders["fading"][task, rank] if settings.fading else 1.0
         signal = snr_per_w[task, receiver] * fading
-    tx_power_w = senders["tx_power_w"][task] * (1 - level / levels)
+    tx_power_w = lower_powers(senders["tx_power_w"][task], level, levels)
     rate_bps = settings.bandwidth_hz * bits_per_hz(tx_power_w * signal)
     on_channel, on_own = radio == CHANNEL, radio == OWN_BANDWIDTH
     return {
@@ -208,13 +214,13 @@ def _links(settings: Settings, distance_m: Floats, senders: Columns) -> Columns:
     }
 
 
-def _limits(settings: Settings, network: Columns, links: Columns, service: Ints) -> Columns:
+def _limits(settings: Settings, cache_bits: Floats, links: Columns, service: Ints) -> Columns:
     """The caches come first. The cloud holds every service, and has no limit on its tasks."""
     servers, channels, limits = int(settings.servers), _channels(settings), Limits()
     server, channel = links["link_server"], links["channel"]
     at_edge, needs = server < servers, {}
     if services := int(settings.services):
-        limits.add(network["cache_bits"])
+        limits.add(cache_bits)
         item = server * services + service[links["link_task"]]
         needs = {"need_link": np.flatnonzero(at_edge), "need_item": item[at_edge]}
     seats = (

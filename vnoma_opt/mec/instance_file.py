@@ -10,7 +10,8 @@ from msgspec import Meta
 from vnoma_opt.core import fields as f
 from vnoma_opt.core.arrays import Bools, Floats, Ints
 from vnoma_opt.core.errors import InputError, located
-from vnoma_opt.mec.slot_checks import checked, require_sizes, require_slot_sizes
+from vnoma_opt.mec.sizes import Sizes, require_sizes
+from vnoma_opt.mec.slot_checks import checked
 from vnoma_opt.mec.types import BAND, CHANNEL, FIXED_RATE, NO_RADIO, OWN_BANDWIDTH, SHARING, Slot
 
 T = TypeVar("T")
@@ -119,23 +120,31 @@ class MecInstance(f.Header, frozen=True):
 
 def read_slots(file: MecInstance) -> tuple[Slot, ...]:
     entries = f.listed(file.slots)
-    links = [[link for task in f.listed(e.tasks) for link in f.listed(task.links)] for e in entries]
-    require_sizes(
-        slots=len(entries),
-        tasks=sum(len(f.listed(entry.tasks)) for entry in entries),
-        links=sum(map(len, links)),
-        gains=sum(len(k.snr_per_w) for own in links for k in own if isinstance(k.snr_per_w, list)),
-    )
+    require_sizes([_sizes(entry) for entry in entries])
     slots = []
-    for index, (entry, own) in enumerate(zip(entries, links, strict=True)):
+    for index, entry in enumerate(entries):
         with located(f"slots[{index}]."):
-            slots.append(checked(_read_slot(entry, own, int(file.index_base))))
+            slots.append(checked(_read_slot(entry, int(file.index_base))))
     return tuple(slots)
 
 
-def _read_slot(entry: SlotEntry, links: list[LinkEntry], base: int) -> Slot:
+def _sizes(entry: SlotEntry) -> Sizes:
+    links = [f.listed(task.links) for task in f.listed(entry.tasks)]
+    on_channels = [sum(type(link.channel) is float for link in own) for own in links]
+    shared: tuple[Any, ...] = (entry.bands, entry.channels, entry.limits, entry.items)
+    return Sizes(
+        servers=len(f.listed(entry.servers)),
+        tasks=len(links),
+        links=sum(map(len, links)),
+        channel_links=sum(on_channels),
+        channel_tasks=sum(map(bool, on_channels)),
+        shared=sum(len(_all(each)) for each in shared),
+    )
+
+
+def _read_slot(entry: SlotEntry, base: int) -> Slot:
     servers, tasks = f.listed(entry.servers), f.listed(entry.tasks)
-    require_slot_sizes(servers=len(servers), tasks=len(tasks), links=len(links))
+    links = [link for task in tasks for link in f.listed(task.links)]
     bands, channels = _all(entry.bands), _all(entry.channels)
     limits, items = _all(entry.limits), _all(entry.items)
     devices = [f.present(task.local) or LocalEntry(0.0, 0.0) for task in tasks]

@@ -9,6 +9,7 @@ from vnoma_opt.core.score import Objective
 from vnoma_opt.mec import decision_file, generator, instance_file
 from vnoma_opt.mec.evaluate import evaluate
 from vnoma_opt.mec.limits import LIMIT_SPEC
+from vnoma_opt.mec.notes import notes
 from vnoma_opt.mec.settings import Settings
 from vnoma_opt.mec.slot_checks import check_slots
 from vnoma_opt.mec.types import Decision, Slot
@@ -58,6 +59,7 @@ PROBLEM = Problem(
     read_slots=instance_file.read_slots,
     write_slots=instance_file.write_slots,
     check_slots=check_slots,
+    notes=notes,
     decision_type=Decision,
     decision_entry=decision_file.MecDecision,
     read_decision=decision_file.read_decision,

@@ -1,4 +1,4 @@
-"""The rules and size limits that every `mec` slot obeys, whether it was read or made in memory."""
+"""The rules that every `mec` slot obeys, whether it was read or made in memory."""
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -8,18 +8,10 @@ from weakref import WeakSet
 import numpy as np
 
 from vnoma_opt.core import fields as f
-from vnoma_opt.core import limits
 from vnoma_opt.core.arrays import Bools, Floats, Ints
 from vnoma_opt.core.errors import InputError, located, shown
+from vnoma_opt.mec.sizes import Sizes, require_sizes
 from vnoma_opt.mec.types import BAND, CHANNEL, FIXED_RATE, NONE, OWN_BANDWIDTH, Slot
-
-MAX_SERVERS = 1_000
-MAX_SLOT_LINKS = 500_000
-MAX_LINKS = 4_000_000
-MAX_SHARED = 100_000
-"""Of a slot's bands, channels, limits and items together."""
-MAX_CHANNEL_TASKS = 2_000
-"""Interference takes time and memory in the square of this."""
 
 _NAMES = {
     "server": "server_cpu_hz server_power_w server_sharing server_position_m server_ids",
@@ -38,28 +30,16 @@ COLUMNS = {kind: names.split() for kind, names in _NAMES.items()}
 """The fields that have one row for each server, for each band, and so on."""
 DTYPES: dict[Any, Any] = {Floats: np.float64, Ints: np.int64, Bools: np.bool_}
 KINDS = {field.name: field.type for field in fields(Slot)}
+_RULES = {
+    "deadline_s": f.Positive,
+    "gain": f.Gain,
+    "scalable": f.IndexBase,
+    "splittable": f.IndexBase,
+}
 _MAY_BE_INFINITE = ("deadline_s", "drop_cost")
 
 _VALID: WeakSet[Slot] = WeakSet()
 """By identity. Their arrays are read-only, so they stay valid."""
-
-
-def require_sizes(*, slots: int, tasks: int, links: int, gains: int = 0) -> None:
-    """Of all slots together. A link on a channel has one gain for each server."""
-    limits.require_size("slots", slots, limits.MAX_SLOTS)
-    limits.require_size("tasks in all slots", tasks, limits.MAX_TASKS)
-    limits.require_size("links in all slots", links, MAX_LINKS)
-    limits.require_size("links on channels times servers, in all slots", gains, limits.MAX_GAINS)
-
-
-def require_slot_sizes(
-    *, servers: int, tasks: int, links: int, shared: int = 0, channel_tasks: int = 0
-) -> None:
-    limits.require_size("servers", servers, MAX_SERVERS)
-    limits.require_size("tasks in a slot", tasks, limits.MAX_VEHICLES)
-    limits.require_size("tasks with a link on a channel", channel_tasks, MAX_CHANNEL_TASKS)
-    limits.require_size("links in a slot", links, MAX_SLOT_LINKS)
-    limits.require_size("bands, channels, limits and items in a slot", shared, MAX_SHARED)
 
 
 def check_slots(given: Sequence[Any]) -> tuple[Slot, ...]:
@@ -72,29 +52,18 @@ def check_slots(given: Sequence[Any]) -> tuple[Slot, ...]:
             with located(f"slots[{index}]."):
                 slot = _converted(slot)
                 _require_shapes(slot)
-                _require_amounts(slot)
+                for name, kind in KINDS.items():
+                    if kind is Floats:
+                        require_amounts(name, getattr(slot, name))
                 _require_structure(slot)
                 slot = checked(slot)
         slots.append(slot)
-    require_sizes(
-        slots=len(slots),
-        tasks=sum(slot.tasks for slot in slots),
-        links=sum(slot.links for slot in slots),
-        gains=sum(int(np.count_nonzero(slot.channel >= 0)) * slot.servers for slot in slots),
-    )
+    require_sizes([Sizes.of(slot) for slot in slots])
     return tuple(slots)
 
 
 def checked(slot: Slot) -> Slot:
     """Apply the rules that join several fields, to a slot whose arrays are well formed."""
-    shared = (slot.band_hz, slot.channel_hz, slot.limit_capacity, slot.item_size)
-    require_slot_sizes(
-        servers=slot.servers,
-        tasks=slot.tasks,
-        links=slot.links,
-        shared=sum(map(len, shared)),
-        channel_tasks=len(np.unique(slot.link_task[slot.channel >= 0])),
-    )
     _refuse(
         np.isinf(slot.deadline_s) & (slot.time_weight == 0),
         "tasks[{}]: has neither a deadline_s nor a time_weight above 0, so slower may always be "
@@ -168,22 +137,22 @@ def _require_shape(slot: Slot, name: str, expected: tuple[int, ...], meaning: st
         raise InputError(f"{name}: expected the shape {expected} ({meaning}), got {shape}")
 
 
-def _require_amounts(slot: Slot) -> None:
-    for name, kind in KINDS.items():
-        if kind is not Floats or not (values := getattr(slot, name)).size:
-            continue
-        rule: Any = f.Positive if name == "deadline_s" else f.Amount
-        if name in _MAY_BE_INFINITE:
-            values = np.where(values == np.inf, 1.0, values)
-        elif name.endswith("position_m"):  # unknown where x and y are both NaN
-            rule, values = f.Coordinate, np.where(np.isnan(values).all(1, keepdims=True), 0, values)
-        # A range holds for all entries if it does for the extremes. NumPy counts NaN as both.
-        for flat in (values.argmin(), values.argmax()):
-            try:
-                f.validate(values.item(flat), rule)
-            except InputError as error:
-                index = ", ".join(map(str, np.unravel_index(flat, values.shape)))
-                raise InputError(f"{name}[{index}]: {error}") from None
+def require_amounts(name: str, values: Floats) -> None:
+    """Hold an array to the range that files allow for a field of this name."""
+    if not values.size:
+        return
+    rule: Any = _RULES.get(name, f.Amount)
+    if name in _MAY_BE_INFINITE:
+        values = np.where(values == np.inf, 1.0, values)
+    elif name.endswith("position_m"):  # unknown where x and y are both NaN
+        rule, values = f.Coordinate, np.where(np.isnan(values).all(1, keepdims=True), 0, values)
+    # A range holds for all entries if it does for the extremes. NumPy counts NaN as both.
+    for flat in (values.argmin(), values.argmax()):
+        try:
+            f.validate(values.item(flat), rule)
+        except InputError as error:
+            index = [int(n) for n in np.unravel_index(flat, values.shape)] if values.ndim else ""
+            raise InputError(f"{name}{index}: {error}") from None
 
 
 def _require_structure(slot: Slot) -> None:

@@ -91,8 +91,10 @@ class SolverConfig:
         chosen = solver_named(problem, str(solver))
         if policy is not None and chosen.name not in LEARNERS:
             raise InputError(f"policy: {chosen.name} does not learn; name the policy's own solver")
-        with located("options: "):
-            checked = validate(dict(options), chosen.options, f"{chosen.name} option")
+        checked = chosen.options()
+        if options:
+            with located("options: "):
+                checked = validate(dict(options), chosen.options, f"{chosen.name} option")
         if not trains and (trained := policy_for(problem, chosen.name, policy)):
             require_own_options(trained, checked, options)
         return cls(

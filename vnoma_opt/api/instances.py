@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 _REGISTERED: tuple[Problem[Any, Any], ...] = (NOMA, EDGE_CLOUD, MEC)
 PROBLEMS = {problem.name: problem for problem in _REGISTERED}
+_PROBLEM_OF_SLOT = {problem.slot_type: problem for problem in _REGISTERED}
 
 
 class _Slot(Protocol):
@@ -110,6 +111,8 @@ def load(source: InstanceLike, problem: ProblemLike | None = None) -> Instance[A
         InputError: The file cannot be read, or a field is invalid. The message names the field.
     """
     chosen = None if problem is None else problem_named(problem)
+    if type(source) in _PROBLEM_OF_SLOT:  # first, since this is what a training loop gives
+        return _from_slots([source], chosen)
     if isinstance(source, Instance):
         if source.code and not chosen and (code := source.code.current()) is not source.code:
             chosen = code.problem
@@ -148,7 +151,7 @@ def _from_slots(slots: Sequence[Any], problem: Problem[Any, Any] | None) -> Inst
     first = slots[0] if slots else slots
     if problem and isinstance(first, Mapping):
         return _from_mapping({"slots": list(slots)}, problem)
-    if not (owner := _problem_of_slot(first)):
+    if not (owner := _PROBLEM_OF_SLOT.get(type(first))):
         raise InputError(
             "expected an instance, the name of its file, a dictionary with the file's keys, or "
             f"slots, got {shown(first)}"
@@ -160,14 +163,10 @@ def _from_slots(slots: Sequence[Any], problem: Problem[Any, Any] | None) -> Inst
     return Instance(problem.name, problem.check_slots(slots), code=problem.code)
 
 
-def _problem_of_slot(slot: object) -> Problem[Any, Any] | None:
-    return next((each for each in _REGISTERED if type(slot) is each.slot_type), None)
-
-
 def is_one_instance(given: object) -> bool:
     """As opposed to a collection of instances. A list of slots is one instance."""
     if isinstance(given, list | tuple):
-        return bool(given and _problem_of_slot(given[0]))
+        return bool(given) and type(given[0]) in _PROBLEM_OF_SLOT
     return isinstance(given, str | Mapping) or not isinstance(given, Iterable)
 
 

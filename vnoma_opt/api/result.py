@@ -206,7 +206,6 @@ def score(
         require_no_better_than_bounds(instance.problem, objective, runs)
     verdict = judge(own, others, gap)
     costs = tuple(objective.of(outcome.cost) for outcome in own)
-    broken = [None if outcome.feasible else each for outcome, each in zip(own, scores, strict=True)]
     message = infeasibility(instance, verdict.slot_bounds)
     if not message and None in costs:
         message = f"slot {costs.index(None)}: stopped before any feasible decision"
@@ -216,7 +215,9 @@ def score(
         bound_source=bound_source([*answers, *(reference or ())]) if instance.code else None,
         filled_in=tuple(dict.fromkeys(name for each in answers for name in each.filled_in)),
         message=message or note,
-        violations=tuple(violations(instance, broken)),
+        violations=()
+        if all(each.feasible for each in own)
+        else tuple(violations(instance, scores)),
         decisions=tuple(answer.decision for answer in answers),
         slot_costs=costs,
         **about_the_run,

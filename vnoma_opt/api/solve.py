@@ -99,7 +99,7 @@ def solve(
         if run.interrupted:
             note = "interrupted: this is the best so far"
         elif trained := policy_for(problem_of(instance), config.name, policy):
-            note = _caveats(trained, instance, cut_short=run.seconds >= time_limit)
+            note = _caveats(trained, instance, cut_short=run.seconds >= effort.time_limit)
     exact = _reference(instance, run.answers, effort.request(progress)) if reference else None
     return score(
         instance,

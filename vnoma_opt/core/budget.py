@@ -4,7 +4,7 @@ import math
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from types import FrameType
 from typing import Protocol
@@ -18,6 +18,18 @@ WORK_PER_SECOND = 1_000_000
 class Flag(Protocol):
     def is_set(self) -> bool: ...
     def set(self) -> None: ...
+
+
+class _Flag:
+    """Nothing waits for it, so it needs none of the locks of a `threading.Event`."""
+
+    _raised = False
+
+    def is_set(self) -> bool:
+        return self._raised
+
+    def set(self) -> None:
+        self._raised = True
 
 
 class _WorkCounter(threading.local):
@@ -35,7 +47,7 @@ def count_work(amount: float) -> None:
 @dataclass(frozen=True)
 class Budget:
     ends_at: float
-    interrupt: Flag = field(default_factory=threading.Event)
+    interrupt: Flag = field(default_factory=_Flag)
     time_limit_s: float = math.inf
     """The limit as it was asked for. Unlike the time left, it does not depend on the clock."""
     work_ends_at: float | None = None
@@ -82,6 +94,7 @@ def stopping_on_interrupt(budget: Budget) -> Iterator[None]:
     handled outside Python, as by a host that embeds the interpreter.
     """
     previous = signal.getsignal(signal.SIGINT)
+    handling = callable(previous)
 
     def stop(number: int, frame: FrameType | None) -> None:
         signal.signal(signal.SIGINT, previous)
@@ -89,9 +102,13 @@ def stopping_on_interrupt(budget: Budget) -> Iterator[None]:
         if callable(previous) and previous is not signal.default_int_handler:
             previous(number, frame)
 
-    with ExitStack() as restore:
-        if callable(previous):
-            with suppress(ValueError):  # only the main interpreter's main thread may set a handler
-                signal.signal(signal.SIGINT, stop)
-                restore.callback(signal.signal, signal.SIGINT, previous)
+    try:
+        if handling:
+            signal.signal(signal.SIGINT, stop)
+    except ValueError:  # only the main interpreter's main thread may set a handler
+        handling = False
+    try:
         yield
+    finally:
+        if handling:
+            signal.signal(signal.SIGINT, previous)

@@ -1,10 +1,10 @@
-"""Time and memory of `generate --trace` on a 1 GB trace, beside sumolib's two readers.
+"""Time and memory of `generate --trace` on 1 GB traces and on a fleet of 10,000 files.
 
-    pip install sumolib
-    python benchmarks/traces.py [--megabytes 1000] [--folder DIR] [--only PATTERN]
+    python benchmarks/traces.py [--baseline CHECKOUT] [--megabytes 1000] [--only PATTERN]
 
-Each case is a process of its own, start-up included. Time is its CPU time, and memory its peak
-resident size. sumolib only reads the positions; `generate` also writes the instance.
+`--baseline` is the source of another release, which then runs each case too. The XML is also read
+by sumolib, if it is installed. Each case is a process of its own, start-up included. Time is
+the CPU time of all its threads, and memory its peak resident size.
 """
 
 import argparse
@@ -14,11 +14,18 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 
 ON_THE_ROAD = 1000
 TRIP_STEPS = 500
 ROUTES = 97
+MORNING = ("--vehicles", "30", "--start", "2008-02-03T08:00:00", "--slots", "20")
+
+Cases = Iterator[tuple[str, list[str]]]
+"""Each case's name, and its arguments to Python."""
 
 SUMOLIB_PARSE = """
 import sys, sumolib
@@ -88,50 +95,88 @@ def write_trace(path: Path, megabytes: int) -> int:
     return time
 
 
-def measure(arguments: list[str]) -> tuple[float, float]:
-    """CPU seconds and peak megabytes of a Python process."""
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen([sys.executable, *arguments], stdout=quiet, stderr=quiet) as process:
+def taxi_rows(taxi: int) -> str:
+    """A day's fixes in T-Drive's layout, one a minute."""
+    return "".join(f"{taxi},{fix}\n" for fix in taxi_route(taxi % ROUTES))
+
+
+@cache
+def taxi_route(route: int) -> list[str]:
+    places = (attributes(route, minute) for minute in range(24 * 60))
+    return [
+        f"2008-02-03 {minute // 60:02}:{minute % 60:02}:{route % 60:02},"
+        f"{116.3 + at['x'] / 85_000:.5f},{39.9 + at['y'] / 111_000:.5f}"
+        for minute, at in enumerate(places)
+    ]
+
+
+def sumo_cases(suffix: str, megabytes: int, folder: Path) -> Cases:
+    trace = folder / f"trace{suffix}"
+    steps = write_trace(trace, megabytes)
+    yield "the last 20 steps", generate(trace, "--start", str(steps - 20))
+    yield "30 vehicles, every step", generate(trace, "--vehicles", "30")
+    if suffix == ".xml" and find_spec("sumolib"):
+        yield "sumolib parse, tuned", ["-c", SUMOLIB_PARSE.format(TUNED), str(trace)]
+        yield "sumolib parse_fast", ["-c", SUMOLIB_PARSE_FAST, str(trace)]
+
+
+def gps_cases(taxis: int, folder: Path) -> Cases:
+    with (trace := folder / "taxis.csv").open("w") as file:
+        file.write("taxi_id,time,longitude,latitude\n")
+        file.writelines(map(taxi_rows, range(taxis)))
+    yield "30 taxis, 20 slots", generate(trace, *MORNING)
+
+
+def fleet_cases(taxis: int, folder: Path) -> Cases:
+    for taxi in range(taxis):
+        (folder / f"{taxi}.txt").write_text(taxi_rows(taxi))
+    yield "30 taxis, 20 slots", generate(folder, *MORNING)
+
+
+def generate(trace: Path, *flags: str) -> list[str]:
+    output = str((trace if trace.is_dir() else trace.parent) / "instance.json")
+    return ["-m", "vnoma_opt", "generate", "noma", "--trace", str(trace), "-o", output, *flags]
+
+
+def measure(arguments: list[str], source: Path) -> tuple[float, float]:
+    """CPU seconds and peak megabytes of a Python process that imports from `source`."""
+    quiet, path = subprocess.DEVNULL, os.environ | {"PYTHONPATH": str(source)}
+    command = [sys.executable, *arguments]
+    with subprocess.Popen(command, stdout=quiet, stderr=quiet, cwd=source, env=path) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"failed: {arguments}")
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 10**6
 
 
-def cases(trace: Path, steps: int) -> dict[str, list[str]]:
-    output = str(trace.with_name("instance.json"))
-    generate = ["-m", "vnoma_opt", "generate", "noma", "--trace", str(trace), "-o", output]
-    ours = {
-        "generate, 30 vehicles": [*generate, "--vehicles", "30"],
-        "generate, last 20 steps": [*generate, "--start", str(steps - 20)],
-    }
-    peers = {
-        "sumolib parse, defaults": ["-c", SUMOLIB_PARSE.format(""), str(trace)],
-        "sumolib parse, tuned": ["-c", SUMOLIB_PARSE.format(TUNED), str(trace)],
-        "sumolib parse_fast": ["-c", SUMOLIB_PARSE_FAST, str(trace)],
-    }
-    return ours | peers if trace.suffix == ".xml" else ours
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--megabytes", type=int, default=1000)
+    parser.add_argument("--baseline", type=Path, help="the source of another release")
     parser.add_argument("--folder", help="where the traces are written for the time of the run")
-    parser.add_argument("--only", default="", help="run the rows that match this pattern")
+    parser.add_argument("--only", default="", help="run the traces whose names match this pattern")
     given = parser.parse_args()
-    print("| trace | reader | CPU s | peak MB |\n|---|---|---|---|")
-    for suffix in FORMS:
-        for megabytes in (given.megabytes // 10, given.megabytes):
-            label = f"{megabytes} MB {suffix[1:].upper()}"
-            with tempfile.TemporaryDirectory(dir=given.folder) as folder:
-                trace = Path(folder, f"trace{suffix}")
-                rows = [
-                    name for name in cases(trace, 0) if re.search(given.only, f"{label} {name}")
-                ]
-                steps = write_trace(trace, megabytes) if rows else 0
-                for name in rows:
-                    seconds, peak_mb = measure(cases(trace, steps)[name])
-                    print(f"| {label} | {name} | {seconds:.1f} | {peak_mb:.0f} |", flush=True)
+    size = given.megabytes
+    traces = {
+        "SUMO CSV": partial(sumo_cases, ".csv", size),
+        "SUMO XML": partial(sumo_cases, ".xml", size),
+        "GPS CSV with dates": partial(gps_cases, size * 10**6 // len(taxi_rows(10_000))),
+        f"{size:,} taxi files": partial(fleet_cases, size),
+        f"{10 * size:,} taxi files": partial(fleet_cases, 10 * size),
+    }
+    print("| trace | MB | case | CPU s | peak MB | baseline: CPU s | peak MB | times as fast |")
+    print("|---|--:|---|--:|--:|--:|--:|--:|")
+    for label in filter(re.compile(given.only).search, traces):
+        with tempfile.TemporaryDirectory(dir=given.folder) as name:
+            for case, arguments in traces[label](folder := Path(name).absolute()):
+                (folder / "instance.json").unlink(missing_ok=True)
+                megabytes = sum(file.stat().st_size for file in folder.iterdir()) / 10**6
+                seconds, peak_mb = measure(arguments, Path(__file__).resolve().parents[1])
+                row = f"| {label} | {megabytes:,.0f} | {case} | {seconds:.1f} | {peak_mb:.0f} |"
+                if given.baseline and "files" not in label and "sumolib" not in case:
+                    before, peak_mb = measure(arguments, given.baseline.resolve())
+                    row += f" {before:.1f} | {peak_mb:.0f} | {before / seconds:.1f} |"
+                print(row, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """What each problem makes of imported positions."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -85,3 +87,12 @@ def test_an_instance_that_cannot_be_feasible_comes_with_a_warning(on_sites):
 def test_settings_that_do_not_apply_are_refused(on_sites, problem, settings, message):
     with pytest.raises(InputError, match=message):
         on_sites(problem, **settings)
+
+
+def test_a_crowd_that_overloads_the_stations_is_told_how_many_it_needs(tmp_path):
+    crowd = "x,y\n" + "".join(f"{n % 17 * 100},{n // 17 * 100}\n" for n in range(170))
+    found = imported(tmp_path, crowd, problem="edge-cloud", stations=2)
+    assert vnoma_opt.solve(found.instance, jobs=1).status == "infeasible"
+    advice = re.search(r"170 tasks .* give --stations (\d+)", dict(found.summary)["warning"])
+    enough = imported(tmp_path, crowd, problem="edge-cloud", stations=int(advice[1])).instance
+    assert vnoma_opt.solve(enough, gap=0.5, jobs=1).status == "optimal"

@@ -33,7 +33,10 @@ def test_flags_reach_the_import():
     ("flags", "message"),
     [
         ("--trace none.xml", "none.xml: cannot be read"),
-        ("--trace .", "cannot be read"),
+        ("--trace *.gpx", "matches no file"),
+        ("--trace . -o bare.csv", "would overwrite an input"),
+        ("--trace run.xml --layout tdrve", "did you mean 't-drive'"),
+        ("--trace bare.csv --encoding chinese-excel", "try utf-8 or gbk"),
         ("--trace run.xml --sites none.csv", "none.csv: cannot be read"),
         ("--trace run.xml --map m.doc", "a map's name ends in"),
         ("--trace run.xml --map none/m.png", "does not exist"),

@@ -76,6 +76,7 @@ def text(rows, separator=",", end="\n"):
 
 def written(folder, content, name="trace.csv"):
     path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
 

@@ -10,12 +10,17 @@ from vnoma_opt.roads.plane import Plane
 @pytest.mark.parametrize(("lon", "lat"), [(13.4, 52.5), (-70.6, -33.4), (180, -16.8), (19, 69.7)])
 def test_distances_on_the_plane_are_those_on_the_earth_up_to_its_edge(lon, lat):
     rng = np.random.default_rng(0)
-    x, y = (lon + rng.uniform(-6, 6, 500) + 180) % 360 - 180, lat + rng.uniform(-5.5, 5.5, 500)
-    plane = Plane((lon, lat))
-    near_x, near_y, _ = Geod(ellps="WGS84").fwd(x, y, rng.uniform(0, 360, 500), np.full(500, 400))
+
+    def moved(x, y, metres):
+        return Geod(ellps="WGS84").fwd(x, y, rng.uniform(0, 360, 500), metres * np.ones(500))[:2]
+
+    middle, plane = (np.full(500, lon), np.full(500, lat)), Plane("degrees", (lon, lat))
+    x, y = moved(*middle, rng.uniform(0, 596_000, 500))
+    near_x, near_y = moved(x, y, 400)
     assert plane.holds(x, y).all()
+    assert not plane.holds(*moved(*middle, 604_000)).any()
     apart_m = np.linalg.norm(plane.metres(x, y) - plane.metres(near_x, near_y), axis=1)
-    np.testing.assert_allclose(apart_m, 400, rtol=0.004)
+    np.testing.assert_allclose(apart_m, 400, rtol=0.002)
 
 
 def test_x_points_east_and_y_north_across_the_date_line(tmp_path):
@@ -49,7 +54,7 @@ def test_values_that_could_be_either_need_the_option(tmp_path, content):
         ("lat,lon\n5800000,390000\n", {}, "not degrees"),
         (moving(900, 400, 10), {"coordinates": "degrees"}, "not degrees"),
         ("lat,lon\n52.5,13.4\n", {"coordinates": "metres"}, "its header says degrees"),
-        ("lat,lon\n52.5,13.4\n40.7,-74\n", {}, "over 600 km from the rest"),
+        ("lat,lon\n52.5,13.4\n40.7,-74\n", {}, "over 600 km from the middle"),
     ],
 )
 def test_impossible_positions_are_refused(tmp_path, content, options, message):

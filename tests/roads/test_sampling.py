@@ -3,7 +3,7 @@ import pytest
 
 from tests.roads.samples import gps_rows, imported, positions, sumo_csv, text, truth
 from vnoma_opt import InputError
-from vnoma_opt.roads import trace
+from vnoma_opt.roads import runs, table, trace
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,10 @@ def test_a_long_gap_is_not_interpolated_unless_asked(tmp_path):
 
 
 def test_shuffled_irregular_fixes_match_a_plain_interpolation(tmp_path, monkeypatch):
-    monkeypatch.setattr(trace, "_BUFFERED", 500)  # so that the scratch file is written in parts
+    # So that the file is read, and its scratch copy written, in parts.
+    monkeypatch.setattr(runs, "_RUN_CHARACTERS", 5000)
+    monkeypatch.setattr(table, "_BLOCK_BYTES", 10_000)
+    monkeypatch.setattr(trace, "_BUFFERED", 1500)
     rng, rows, expected = np.random.default_rng(3), [], {}
     slot_times = np.arange(200, 500, 7)
     for car in map(str, range(150)):
@@ -62,7 +65,7 @@ def test_shuffled_irregular_fixes_match_a_plain_interpolation(tmp_path, monkeypa
 
 
 def test_a_dated_trace_starts_at_a_date(tmp_path):
-    window = imported(tmp_path, text(gps_rows()), start="2024-03-02T08:01:50").roads.trace.window
+    window = imported(tmp_path, text(gps_rows()), start="2024-03-02T08:01:50").roads.window
     assert (window.start_ms, window.slots) == (1_709_366_510_000, 2)
 
 
@@ -70,9 +73,9 @@ def test_a_dated_trace_starts_at_a_date(tmp_path):
     ("options", "message"),
     [
         ({"start": 5}, "the trace runs from 100 s to 111 s"),
-        ({"start": "soon"}, "--start: expected seconds"),
+        ({"start": "soon"}, "--start soon: expected seconds"),
         ({"start": 100, "slots": 2}, "no vehicle is present in the slots from 100 s to 101 s"),
-        ({"slots": 11}, "holds only 10 of 1 s from 102 s"),
+        ({"slots": 11}, "holds only 10 slots of 1 s from 102 s"),
         ({"vehicles": 4}, "hold only 3"),
         ({"slot_seconds": 0}, "slot_seconds: expected a number >= 0.001"),
         ({"time_format": "dd/mm"}, "--time-format: expected"),

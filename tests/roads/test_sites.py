@@ -90,13 +90,13 @@ def test_without_sites_each_cluster_of_traffic_gets_a_station_at_its_middle(tmp_
 
 MANY = [["x", "y"], *([300 + 6 * n, 400] for n in range(201))]
 REFUSED = [
-    (text([EUA[0], *GEO]), True, {}, r"look swapped.* km from the traffic, but 3 of the sites"),
+    (text([EUA[0], *GEO]), True, {}, "look swapped.* 3 of the sites are near"),
     ("lat,lon\n48.857,2.352\n", True, {}, r"the nearest site is 87\d\.\d km from the traffic"),
     ("x,y\n10408,400\n", False, {}, r"the nearest site is 9\.5 km"),
     (text(EUA), False, {}, "the sites are in degrees, but the trace is in metres"),
     (text([METRES[0], *GEO]), False, {}, "the sites are in degrees, but the trace is in metres"),
     (text(METRES), True, {}, "the sites are in metres, but the trace is in degrees"),
-    (text(EUA), True, {"stations": 4}, "only 3 distinct sites"),
+    (text(EUA), True, {"stations": 4}, "are 3 distinct sites"),
     (text(MANY), False, {}, "past the limit of 200; give --stations"),
     (text(EUA[:1]), True, {}, "holds no site"),
     (text(EUA)[:-25], True, {}, "truncated"),
@@ -105,7 +105,7 @@ REFUSED = [
 
 @pytest.mark.parametrize(("content", "geo", "options", "message"), REFUSED, ids=range(len(REFUSED)))
 def test_sites_that_do_not_fit_the_traffic_are_refused(tmp_path, content, geo, options, message):
-    with pytest.raises(InputError, match=rf"s\.csv: .*{message}"):
+    with pytest.raises(InputError, match=message):
         with_sites(tmp_path, content, geo=geo, **options)
 
 
@@ -116,3 +116,35 @@ def test_without_a_trace_vehicles_are_drawn_around_the_sites(tmp_path, problem, 
     distance_m = cdist(slot.position_m, list(SITES.values()))
     assert distance_m.shape == (30, 3)
     assert distance_m.min(axis=1).max() <= radius_m + 0.1
+
+
+TOWN = [[f"s{n}", 31.2 + n % 4 / 100, 121.4 + n // 4 / 100] for n in range(12)]
+
+
+@pytest.mark.parametrize("stray", [(30.3, 120.9), (28.5, 121.4), (26.7, 116.8), (0, 0)])
+@pytest.mark.parametrize("town", [TOWN, TOWN[:2]], ids=["of 12", "of 2"])
+def test_a_stray_site_is_left_out_by_the_rule_that_the_summary_states(tmp_path, town, stray):
+    sites = written(tmp_path, text([["id", "lat", "lon"], *town, ["stray", *stray]]))
+    found = import_roads("noma", sites=sites)
+    assert found.roads.layout.station_ids == tuple(name for name, _, _ in town)
+    assert ("left out", "sites over 50 km from the middle: 1") in found.summary
+
+
+def test_a_second_town_and_a_long_road_are_no_strays(tmp_path):
+    other_town = [[name, lat + 2, lon] for name, lat, lon in TOWN[:6]]
+    road = [[n, 30 + n / 5, 121] for n in range(18)]
+    for rows in ([*TOWN, *other_town], road):
+        sites = written(tmp_path, text([["id", "lat", "lon"], *rows]))
+        assert len(import_roads("noma", sites=sites).roads.layout.station_ids) == 18
+
+
+def test_a_second_list_adds_to_the_first(tmp_path):
+    lists = [written(tmp_path, text([METRES[0], row]), f"{row[0]}.csv") for row in METRES[1:]]
+    assert import_roads("noma", sites=lists).roads.layout.station_ids == tuple(SITES)
+
+
+def test_sites_and_trace_may_have_different_units_of_length(tmp_path):
+    sites = written(tmp_path, "x_km,y_km\n0.3,0.4\n", "s.csv")
+    layout = imported(tmp_path, "x_ft,y_ft\n1000,2000\n", sites=sites).roads.layout
+    assert layout.station_position_m.tolist() == [[300, 400]]
+    assert layout.traffic.position_m.tolist() == [[304.8, 609.6]]

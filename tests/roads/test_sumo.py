@@ -32,8 +32,8 @@ def test_every_form_gives_the_true_positions_and_counts(tmp_path, form):
     name, content = FORMS[form]
     np.testing.assert_equal(positions(tmp_path, content, name), truth(range(102, 112)))
     facts = imported(tmp_path, content, name).roads.trace
-    assert (facts.steps, facts.vehicles, facts.positions) == (12, 3, 18)
-    assert facts.left_out == {"pedestrians": 1}
+    assert (len(facts.steps_ms), len(facts.fixes.ids), facts.fixes.count) == (12, 3, 18)
+    assert +facts.left_out == {"pedestrians": 1}
 
 
 @pytest.mark.parametrize("problem", ["noma", "edge-cloud"])
@@ -102,11 +102,11 @@ ENTITIES = '<!DOCTYPE fcd-export [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;">]>\n<
     [
         ("<fcd-export>", ENTITIES, "line 3: a DOCTYPE can declare entities"),
         ("fcd-export", "net", "holds <net>, not <fcd-export>"),
-        (' x="312.00"', "", "line 14: <vehicle> has no 'x'"),
-        ('x="312.00"', 'x="3,1"', "line 14: x and y must be numbers, got '3,1'"),
-        ('x="312.00"', 'x="nan"', "vehicle 'long': x and y must be finite"),
-        ('time="103"', 'time="soon"', "<timestep> needs a time, got 'soon'"),
-        ("<fcd-export>", '<fcd-export><vehicle id="a" x="1" y="1"/>', "outside any <timestep>"),
+        (' x="312.00"', "", "line 14: lacks 'x'"),
+        ('x="312.00"', 'x="3,1"', "line 14, x: '3,1' has ','"),
+        ('x="312.00"', 'x="nan"', "line 14, x: 'nan' is not a number"),
+        ('time="103"', 'time="soon"', "line 13, time: 'soon' is not a number"),
+        ("<fcd-export>", '<fcd-export><vehicle id="a" x="1" y="1"/>', "line 3, time: an empty"),
         ("</timestep>", "</step>", "not valid XML: mismatched tag"),
         ("UTF-8", "unheard-of", "not valid XML"),
         ("<vehicle", "<container", "holds no vehicle, only pedestrians"),

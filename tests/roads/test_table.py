@@ -30,6 +30,10 @@ SAME = {
     "an empty last column dropped": text([[*HEADER, "note"], *ROWS]),
     "two files joined": text([HEADER, *ROWS[:5], HEADER, *ROWS[5:]]),
     "a row number called id": text([["id", *HEADER], *([n, *row] for n, row in enumerate(ROWS))]),
+    "a quote in a cell": text([[*HEADER, "note"], *([*row, '5" screen'] for row in ROWS)]),
+    "a cell of two lines": text([[*HEADER, "note"], *([*row, '"a,\nb"'] for row in ROWS)]),
+    "quotes after spaces": text([[f'"{cell}"' for cell in row] for row in CLEAN], ", "),
+    "a Chinese header": text([["车牌号", "GPS时间", "纬度（度）", "经度（度）"], *ROWS]),
     "a row twice": text([*CLEAN, ROWS[4]]),
     "rows with no fix": text([*CLEAN, [*ROWS[0][:2], "", ""], [*ROWS[0][:2], "NaN", "NaN"]]),
     "a fix at 0, 0": text([*CLEAN, ["long", "2024-03-02 08:01:45.5", 0, 0]]),
@@ -54,26 +58,29 @@ REFUSED = [
     (with_row(*ROWS[1][:3], "inf"), "'inf' is not a number"),
     (with_row("", *ROWS[1][1:]), "row 3, column 'taxi_id': an empty cell names no vehicle"),
     (with_row("long", "noon", *ROWS[1][2:]), "row 3, column 'time': 'noon' is not a time"),
-    (with_row("long", "12", *ROWS[1][2:]), "row 3.* mixes times with and without a date"),
+    (with_row("long", "12", *ROWS[1][2:]), "row 3.* '12' is not a time like the others"),
     (with_row(*ROWS[1][:3]), "row 3: expected 4 cells, got 3"),
-    (with_row('"long', *ROWS[1][1:]), "a stray quote"),
+    ('id,latlon\na,"52,5/13,4"\n', "'52,5/13,4' is not a number"),
+    (with_row(*ROWS[1], "more"), "row 3: expected 4 cells, got 5"),
+    (with_row(";".join(ROWS[1])), "row 3: expected 4 cells, got 1"),
+    (with_row('"long', *ROWS[1][1:]), "row 3: a stray quote"),
     (with_row(*ROWS[0][:2], 52.51, 13.4), "'long' is in two places .* at 2024-03-02T08:01:42"),
-    ("id,x,y\na,500,600\nb,700,800\nTotal,1200,1400\n", "row 4: is a row of totals"),
+    ("id,x,y\na,500,600\nb,700,800\nTotal,1200,1400\n", "'Total,1200,1400' is a row of totals"),
     ("x;y\n1.234,5;600\n", "without thousands separators"),
     ("x;y\n1,234;600\n987;2,500\n", "'1,234' may have a decimal comma or a thousands separator"),
     (text([["plate", *HEADER[1:]], *ROWS]), "--columns id=NAME"),
-    (text([[HEADER[0], "wann", *HEADER[2:]], *ROWS]), "--columns time=NAME"),
+    (text([[HEADER[0], "wann", *HEADER[2:]], *ROWS]), "--columns time=wann"),
     (
         "pickup_lat,pickup_lon,drop_lat,drop_lon\n1,2,3,4\n",
         "'pickup_lon' and 'drop_lon' could each",
     ),
-    ("x (km),y (km)\n1,2\n", "no header names a position"),
+    ("x (px),y (px)\n1,2\n", "no header names a position"),
     (text(ROWS), "no header names a position"),
     (text([HEADER]), "holds no vehicle"),
     ("\n\n", "is empty"),
-    (text(CLEAN).encode("utf-16"), "is UTF-16"),
-    (b"PK\x03\x04rest", "save the table as CSV"),
-    (bytes(range(256)) * 4, "no header names a position"),
+    (text(CLEAN).encode("utf-16"), "--encoding utf-16"),
+    (b"PK\x03\x04rest", "unpack it, or save it as CSV"),
+    (bytes(range(256)) * 4, "is not UTF-8 text"),
 ]
 
 
@@ -111,7 +118,7 @@ def test_columns_may_be_chosen_by_name_or_by_number(tmp_path):
 
 
 def test_positions_with_no_time_are_one_slot_with_a_vehicle_a_row(tmp_path):
-    rows = [[300 + n, 400] for n in range(1100)]  # more than one block
+    rows = [[300 + n, 400] for n in range(1100)]
     (slot,) = imported(tmp_path, text([["X", "Y"], *rows])).instance.slots
     np.testing.assert_equal(slot.position_m, rows)
 

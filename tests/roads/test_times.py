@@ -38,6 +38,14 @@ SAME = {
     "a unit in the header": (renamed(gps_rows(lambda t: t * 1000), "time (ms)"), None),
     "a unit given": (SERIAL, "days"),
     "a pattern given": (EITHER_ORDER, "%d/%m/%Y %H:%M:%S"),
+    "a pattern with no date": (gps_rows(lambda t: f"{t // 60}:{t % 60}.0"), "%M:%S.%f"),
+    "some with a fraction": (
+        gps_rows(lambda t: f"2024-03-02 08:01:{t - 60}{'.0' * (t % 2)}"),
+        None,
+    ),
+    "Chinese": (dated("%Y年%m月%d日 %H:%M:%S"), None),
+    "a year of two digits": (dated("%m/%d/%y %H:%M:%S"), None),
+    "microseconds in the header": (renamed(gps_rows(lambda t: t * 10**6), "time_us"), None),
     "no separators": (dated("%Y%m%d%H%M%S"), "%Y%m%d%H%M%S"),
 }
 
@@ -52,11 +60,11 @@ def test_every_way_to_write_times_gives_the_same_slots(tmp_path, form):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        (EITHER_ORDER, "the day or the month first; give --time-format '%d/%m/%Y %H:%M:%S' or"),
+        (EITHER_ORDER, 'or the month first; give --time-format "%d/%m/%Y %H:%M:%S" or'),
         (SERIAL, "seconds or a spreadsheet's date"),
         (dated("%Y%m%d%H%M%S"), "a date without separators"),
         (dated("%H:%M:%S"), "both sides of midnight"),
-        (dated("%M:%S"), "is not a time; give --time-format"),
+        (dated("%M:%S"), "is not a time; give its pattern"),
     ],
 )
 def test_ambiguous_times_are_refused(tmp_path, rows, message):

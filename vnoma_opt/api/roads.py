@@ -1,18 +1,30 @@
 """An instance on real roads: the problem's generator draws the tasks, and files give the places."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
 
+from vnoma_opt.api.solve import solve
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.fields import validate
 from vnoma_opt.core.files import PathLike
+from vnoma_opt.core.generation import Layout
 from vnoma_opt.core.instance import Instance
+from vnoma_opt.core.limits import MAX_STATIONS
 from vnoma_opt.core.problem import Problem
 from vnoma_opt.core.solver import Progress
-from vnoma_opt.roads.importing import Roads, read_roads, summary
-from vnoma_opt.roads.options import SITE_OPTIONS, Options
+from vnoma_opt.roads.importing import Roads, place_stations, read_roads
+from vnoma_opt.roads.options import SITE_OPTIONS, Options, Paths
+from vnoma_opt.roads.sampling import fewer
+from vnoma_opt.roads.summary import summary
+
+_CHECK_S = 2.0
+_Slots = tuple[Any, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +34,16 @@ class RoadImport:
     Attributes:
         instance: The instance.
         roads: The traffic and the stations that were read.
-        summary: What was read and chosen, as rows of a heading and its text.
     """
 
     instance: Instance[Any]
     roads: Roads
-    summary: list[tuple[str, str]]
+    _warnings: Callable[[], list[str]] = field(repr=False)
+
+    @cached_property
+    def summary(self) -> list[tuple[str, str]]:
+        """What was read and chosen, and any warning, as rows of a heading and its text."""
+        return summary(self.roads) + [("warning", text) for text in self._warnings()]
 
     def draw_map(self, path: PathLike) -> None:
         """Draw the traffic and the stations.
@@ -45,8 +61,8 @@ class RoadImport:
 
 def on_roads(
     problem: Problem[Any, Any],
-    trace: PathLike | None,
-    sites: PathLike | None,
+    trace: Paths | None,
+    sites: Paths | None,
     seed: int,
     given: dict[str, Any],
     progress: Progress,
@@ -58,25 +74,65 @@ def on_roads(
     roads = read_roads(
         trace, sites, options, int(getattr(settings, settings.station_count)), progress
     )
-    counts = {settings.station_count: len(roads.layout.station_ids)}
-    if traffic := roads.layout.traffic:
-        counts |= {"vehicles": len(traffic.vehicle_ids), "slots": traffic.slots}
-    settings = msgspec.structs.replace(settings, **counts)
-    slots = problem.generate(settings, seed, roads.layout)
+    draw = partial(_draw, problem, settings, seed)
+    try:
+        slots = draw(roads.layout)
+    except InputError as error:
+        if roads.window and "past the limit" in str(error):
+            raise InputError(f"{error}; {fewer(roads.window)}") from None
+        raise
 
-    rows = summary(roads)
     # No file is named, so that the same roads give the same instance from any format.
     recipe = "".join(f", {key}={value}" for key, value in drawn.items())
     places = "".join(
-        f". {key.title()}: {text}" for key, text in rows if key in ("coordinates", "slots")
+        f". {key.title()}: {text}"
+        for key, text in summary(roads)
+        if key in ("coordinates", "slots")
     )
     description = f"Generated on roads with seed={seed}{recipe}{places}"
-    name = f"{problem.name}-{settings.vehicles:.0f}-roads-seed-{seed}"
+    vehicles = len(traffic.vehicle_ids) if (traffic := roads.layout.traffic) else settings.vehicles
+    instance = Instance(
+        problem.name, slots, f"{problem.name}-{vehicles:.0f}-roads-seed-{seed}", description
+    )
+    return RoadImport(instance, roads, partial(_warnings, problem, slots, roads, draw))
+
+
+def _draw(problem: Problem[Any, Any], settings: Any, seed: int, layout: Layout) -> _Slots:
+    counts = {settings.station_count: len(layout.station_ids)}
+    if traffic := layout.traffic:
+        counts |= {"vehicles": len(traffic.vehicle_ids), "slots": traffic.slots}
+    return problem.generate(msgspec.structs.replace(settings, **counts), seed, layout)
+
+
+def _warnings(
+    problem: Problem[Any, Any], slots: _Slots, roads: Roads, draw: Callable[[Layout], _Slots]
+) -> list[str]:
+    """If the instance is infeasible, say why, and find how many stations remove the cause."""
+    if not (cause := _infeasibility(problem, slots)):
+        return []
+    fix = "try fewer --vehicles, a --max-distance or a longer deadline_s"
+    count, most = len(roads.layout.station_ids), len(roads.sites.ids) if roads.sites else math.inf
+    with suppress(InputError):  # there are no more places, or the instance grows too large
+        while count < (count := int(min(2 * count, most, MAX_STATIONS))):
+            layout = place_stations(roads.layout.traffic, roads.sites, count, count)
+            if not _infeasibility(problem, draw(layout)):
+                fix = f"give --stations {count}, or {fix}"
+                break
+    return [f"infeasible: {cause}; {fix}"]
+
+
+def _infeasibility(problem: Problem[Any, Any], slots: _Slots) -> str | None:
+    """Each task is checked alone, and the tasks of the busiest slot together."""
     if hopeless := sum(bool(problem.hopeless_tasks(slot)) for slot in slots):
-        cause = f"in {hopeless:,} of {len(slots):,} slots, some task cannot meet its deadline"
-        fix = "try more --stations, a --max-distance or a longer deadline_s"
-        rows.append(("warning", f"infeasible: {cause}; {fix}"))
-    return RoadImport(Instance(problem.name, slots, name, description), roads, rows)
+        return f"in {hopeless:,} of {len(slots):,} slots, some task cannot meet its deadline"
+    tasks = [problem.task_count(slot) for slot in slots]
+    at = tasks.index(max(tasks))
+    check = partial(solve, Instance(problem.name, slots[at : at + 1]), jobs=1, time_limit=_CHECK_S)
+    if problem.baseline and check(problem.baseline, reference=False).status == "feasible":
+        return None
+    if check(gap=0.99).status != "infeasible":
+        return None
+    return f"the {tasks[at]:,} tasks of slot {at} need more bandwidth or CPU than the stations have"
 
 
 def _split(

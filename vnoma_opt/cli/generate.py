@@ -1,7 +1,8 @@
 """The command `generate`."""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from pathlib import Path
+from typing import Any, get_args
 
 import vnoma_opt
 from vnoma_opt.api.instances import PROBLEMS, import_roads, problem_named
@@ -10,15 +11,24 @@ from vnoma_opt.cli.output import print_table, showing_progress
 from vnoma_opt.core.files import require_writable
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.reporting.text import counted
+from vnoma_opt.roads.options import Coordinates
+from vnoma_opt.roads.sources import data_files
 
 # Each flag's setting, its value and its help.
 _TRACE_FLAGS = {
     "--start": ("start", "TIME", "seconds, HH:MM:SS or a date (default: the first vehicle's)"),
     "--max-gap": ("max_gap_s", "S", "interpolate across no longer a gap between two fixes"),
     "--max-distance": ("max_distance_m", "M", "a vehicle further from every station is absent"),
-    "--time-format": ("time_format", "FORMAT", "s, ms, min, h, days or a strptime pattern"),
+    "--layout": ("layout", "NAME", "the data set, such as cologne, if the file does not show it"),
+    "--frame-rate": ("frame_rate", "HZ", "frames a second, where the times count frames"),
+    "--time-format": ("time_format", "FORMAT", "ns, us, ms, s, min, h, days or a strptime pattern"),
     "--columns": ("columns", "ROLE=COLUMN,...", "for id, time, date, lat, lon, x or y"),
 }
+_FILE_FLAGS = {
+    "--trace": "SUMO, GPX or ns-2 files, or tables; a folder or a pattern is one fleet",
+    "--sites": "a table of base stations",
+}
+_ROAD_KEYS = ("coordinates", "encoding", "site_columns")
 _RESERVED = {"seed", "problem", "trace", "sites", "progress"}
 
 
@@ -33,19 +43,29 @@ def add_generate(parser: ArgumentParser) -> None:
     arguments.add_set(parser, "a generator setting; LOW..HIGH is a uniform range")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help=".json or .json.gz")
     roads = parser.add_argument_group("real roads")
-    roads.add_argument("--trace", metavar="FILE", help="SUMO floating-car data, or a GPS table")
-    roads.add_argument("--sites", metavar="FILE", help="a table of base stations")
+    for flag, meaning in _FILE_FLAGS.items():
+        roads.add_argument(flag, action="extend", nargs="+", metavar="FILE", help=meaning)
     roads.add_argument("--map", metavar="FILE", help="draw what was imported: .png, .svg or .pdf")
-    roads.add_argument("--slot-seconds", type=float, metavar="S", help="default: the trace's step")
+    seconds = arguments.quantity("slot_seconds")
+    roads.add_argument(
+        "--slot-seconds", type=seconds, metavar="S", help="default: the trace's step"
+    )
     for flag, (key, value, meaning) in _TRACE_FLAGS.items():
-        kind = float if key.startswith("max_") else str
-        roads.add_argument(flag, dest=key, type=kind, metavar=value, help=meaning)
-    roads.add_argument("--site-columns", metavar="ROLE=COLUMN,...", help="for id, lat, lon, x or y")
+        kind = arguments.quantity(key) if key.startswith(("max_", "frame_")) else str
+        action = "append" if key == "columns" else "store"
+        roads.add_argument(flag, action=action, dest=key, type=kind, metavar=value, help=meaning)
+    roads.add_argument(
+        "--site-columns",
+        action="append",
+        metavar="ROLE=COLUMN,...",
+        help="for id, lat, lon, x or y",
+    )
+    roads.add_argument("--encoding", metavar="NAME", help="of tables, such as gbk (default: utf-8)")
     roads.add_argument(
         "--coordinates",
         type=lambda text: text.lower().replace("meters", "metres"),
-        choices=("metres", "degrees"),
-        help="what x and y are, where the values do not show it",
+        choices=get_args(Coordinates),
+        help="the unit of x and y, where the file does not show it",
     )
     parser.epilog = " ".join(
         f"Settings of {name}: {', '.join(problem.settings.__struct_fields__)}."
@@ -54,7 +74,9 @@ def add_generate(parser: ArgumentParser) -> None:
 
 
 def _generate(given: Namespace) -> int:
-    inputs = tuple(path for path in (given.trace, given.sites) if path is not None)
+    inputs = tuple(
+        file for names in (given.trace, given.sites) if names for file in data_files(names)[0]
+    )
     require_writable(given.output, (*inputs, given.problem))
     given.problem = problem_named(given.problem)
     for flag, (key, _, _) in _TRACE_FLAGS.items():
@@ -62,9 +84,9 @@ def _generate(given: Namespace) -> int:
             raise vnoma_opt.InputError(f"{flag}: needs --trace")
     if inputs:
         instance = _import(given, inputs)
-    elif given.map or given.coordinates or given.site_columns:
+    elif given.map or any(vars(given)[key] for key in _ROAD_KEYS):
         raise vnoma_opt.InputError(
-            "--map, --coordinates and --site-columns need --trace or --sites"
+            "--map, --coordinates, --encoding and --site-columns need --trace or --sites"
         )
     else:
         instance = vnoma_opt.generate(given.problem, seed=given.seed, **_settings(given))
@@ -76,7 +98,7 @@ def _generate(given: Namespace) -> int:
     return 0
 
 
-def _import(given: Namespace, inputs: tuple[str, ...]) -> Instance[Any]:
+def _import(given: Namespace, inputs: tuple[Path, ...]) -> Instance[Any]:
     if given.map:
         from vnoma_opt.roads.map import require_map_name
 
@@ -96,13 +118,13 @@ def _import(given: Namespace, inputs: tuple[str, ...]) -> Instance[Any]:
 
 
 def _settings(given: Namespace) -> dict[str, Any]:
-    keys = ["vehicles", "slots", "stations", "slot_seconds", "coordinates", "site_columns"]
+    keys = ["vehicles", "slots", "stations", "slot_seconds", *_ROAD_KEYS]
     keys += [key for key, _, _ in _TRACE_FLAGS.values()]
     flags = {key: value for key in keys if (value := vars(given)[key]) is not None}
     if "stations" in flags and given.problem.has_tasks:
         flags[given.problem.settings.station_count] = flags.pop("stations")
     for key in flags.keys() & {"columns", "site_columns"}:
-        flags[key] = _columns(flags[key])
+        flags[key] = _columns(",".join(flags[key]))
     settings = arguments.settings(given.set, ranges=True)
     for key in settings.keys() & (_RESERVED | flags.keys()):
         why = "is an argument, not a setting" if key in _RESERVED else "is given twice"

@@ -1,89 +1,88 @@
 """Runs of a table's rows, and the numbers in them."""
 
-import math
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import compress
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-import numpy as np
+import polars as pl
 
-from vnoma_opt.core.arrays import Floats
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.roads.columns import Columns
+from vnoma_opt.roads.header import UNDECODED
 
-MEND = "mend it, or delete the row if it holds units, a total or a note"
-_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*")
+_MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "null", "NULL", "None"]
+MEND = "correct it, or delete the row if it holds units, a total or a note"
 
 
 @dataclass(frozen=True)
 class Block:
     columns: Columns
-    rows: list[list[str]]
-    row_numbers: list[int]
+    cells: pl.DataFrame
+    """Text under each role, each row's number under "row", and its index in `files` in "file"."""
+    files: list[Path]
 
-    def cells(self, role: str) -> list[str]:
-        index = self.columns.index[role]
-        return [row[index] for row in self.rows]
+    def where(self, keep: pl.Series) -> "Block":
+        return self if keep.all() else replace(self, cells=self.cells.filter(keep))
 
-    def where(self, keep: Iterable[object]) -> "Block":
-        keep = list(keep)
-        return Block(
-            self.columns, list(compress(self.rows, keep)), list(compress(self.row_numbers, keep))
-        )
+    def with_cells(self, **cells: pl.Series) -> "Block":
+        return replace(self, cells=self.cells.with_columns(**cells))
 
-    def error(self, at: int, role: str, complaint: str) -> InputError:
-        cell = self.rows[at][self.columns.index[role]].strip()
-        place = f"row {self.row_numbers[at]}, column {self.columns.name(role)!r}"
-        return InputError(f"{place}: {repr(cell[:40]) if cell else 'an empty cell'} {complaint}")
+    def positioned(self) -> "Block":
+        """Without the rows that have neither coordinate, such as a receiver's with no fix."""
+        missing = self.cells["x"].is_in(_MISSING)
+        return self.where(~(missing & self.cells["y"].is_in(_MISSING))) if missing.any() else self
+
+    def error(self, faulty: pl.Series | None, role: str, complaint: str) -> InputError:
+        """About the first faulty row."""
+        row = self.cells.row(0 if faulty is None else faulty.arg_max() or 0, named=True)
+        place = f"row {row['row']}, column {self.columns.name(role)!r}"
+        place = f"line {row['line']}, {role}" if "line" in row else place
+        cell = repr(row[role][:40]) if row[role] else "an empty cell"
+        return InputError(f"{self.files[row['file']]}: {place}: {cell} {complaint}")
+
+    def require(self, valid: pl.Series, role: str, complaint: str) -> None:
+        if not valid.all(ignore_nulls=False):
+            raise self.error(~valid.fill_null(False), role, complaint)
+
+    def labels(self) -> pl.Series:
+        """The distinct ids. Bytes that were not decoded could make two ids one."""
+        ids = self.cells["id"].unique(maintain_order=True)
+        if ids.str.contains("\ufffd", literal=True).any():
+            self.require(~self.cells["id"].str.contains("\ufffd"), "id", UNDECODED)
+        return ids
 
 
 class Numbers:
     """Reads one table's numbers, which all have decimal points or all have decimal commas."""
 
     def __init__(self) -> None:
-        self._mark: str | None = None
-        self._comma_is_decimal = False
+        self._marks: set[str] = set()
         self._doubt: InputError | None = None
 
-    def read(self, block: Block, role: str) -> Floats:
-        cells = block.cells(role)
-        text = "".join(cells)
-        dotted = [cell.replace(",", ".") for cell in cells] if "," in text else cells
-        try:
-            values = np.array(dotted, dtype=float)
-        except ValueError:
-            values = np.array([number(cell.replace("−", "-")) for cell in dotted])
-        for at in np.flatnonzero(~np.isfinite(values))[:1].tolist():
-            grouped = re.search(r"\d[.,'\s]\d{3}[.,'\s]", cells[at])
-            fix = "save the table without thousands separators" if grouped else MEND
-            raise block.error(at, role, f"is not a number; {fix}")
-        for mark in (mark for mark in ".," if mark in text):
-            at = next(n for n, cell in enumerate(cells) if mark in cell)
-            if (self._mark or mark) != mark:
-                mix = f"has {mark!r} where other numbers have {self._mark!r}"
-                raise block.error(at, role, f"{mix}; use one decimal mark, and none for thousands")
-            self._mark = mark
-            if mark == "," and not self._comma_is_decimal:
-                self._weigh_commas(block, role, at)
+    def read(self, block: Block, role: str) -> pl.Series:
+        cells = block.cells[role]
+        values, marks = cells.cast(pl.Float64, strict=False), {"."}
+        if values.has_nulls():
+            comma = "" if block.columns.layout.thousands_commas else "."
+            values = cells.str.replace_many([",", "−"], [comma, "-"]).cast(pl.Float64, strict=False)
+            marks.add("," if comma else ".")
+            grouped = values.is_null() & cells.str.contains(r"\d[.,'\s]\d{3}[.,'\s]")
+            block.require(~grouped, role, "is not a number; save it without thousands separators")
+        block.require(values.is_finite(), role, f"is not a number; {MEND}")
+        for mark in sorted(marks - self._marks, reverse=True):
+            if (marked := cells.str.contains(mark, literal=True)).any():
+                for other in self._marks:
+                    mix = f"has {mark!r} where other numbers have {other!r}"
+                    raise block.error(marked, role, f"{mix}; use one decimal mark throughout")
+                self._marks.add(mark)
+                doubt = "may have a decimal comma or a thousands separator; write decimal points"
+                self._doubt = block.error(marked, role, doubt) if mark == "," else None
+        if self._doubt and "," in marks:
+            thousands = cells.str.contains(r"^[^,]*$|^[-+]?[1-9]\d{0,2},\d{3}$").all()
+            if not thousands or block.columns.coordinates == "degrees":
+                self._doubt = None
         return values
-
-    def _weigh_commas(self, block: Block, role: str, at: int) -> None:
-        self._comma_is_decimal = block.columns.coordinates == "degrees" or any(
-            "," in cell and not _THOUSANDS.fullmatch(cell) for cell in block.cells(role)
-        )
-        complaint = "may have a decimal comma or a thousands separator; save it with decimal points"
-        self._doubt = self._doubt or block.error(at, role, complaint)
 
     def require_unambiguous(self) -> None:
         """Asked at the table's end, since any one number may settle what a comma means."""
-        if self._doubt and not self._comma_is_decimal:
+        if self._doubt:
             raise self._doubt
-
-
-def number(text: str) -> float:
-    """NaN for text that is no number."""
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan

@@ -5,10 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vnoma_opt.core.errors import InputError, unknown
+from vnoma_opt.roads.layouts import UNKNOWN, DataSet
 from vnoma_opt.roads.options import ChosenColumns, Coordinates
 
-_METRES = ("m", "metres", "meters")
-_UNITS = {*_METRES, "deg", "degrees", "dd", "wgs84", "utc", "s", "sec", "seconds", "ms", "min", "h"}
+GENERATED = "\x1f"
+"""The separator in the rows that are made of XML and ns-2 files. XML cannot hold it."""
+_LENGTHS: dict[str, Coordinates] = {
+    **dict.fromkeys(("m", "metres", "meters", "米"), "metres"),
+    **dict.fromkeys(("ft", "feet", "foot", "英尺"), "feet"),
+    **dict.fromkeys(("km", "kilometres", "kilometers", "公里", "千米"), "kilometres"),
+    **dict.fromkeys(("mi", "miles"), "miles"),
+    "cm": "centimetres",
+}
+_TIME_UNITS = {
+    **{unit: unit for unit in ("ns", "us", "ms", "s", "min", "h", "days", "frames")},
+    **{"sec": "s", "seconds": "s", "minutes": "min", "hours": "h", "frame": "frames"},
+    **{"秒": "s", "毫秒": "ms", "分钟": "min", "小时": "h", "帧": "frames"},
+}
+_UNITS = {*_LENGTHS, *_TIME_UNITS, "deg", "degrees", "dd", "wgs84", "utc", "度"}
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?=时间|经度|纬度)|(?<=时间|经度|纬度)")
 _SUMO_PREFIX = re.compile(r"^(timestep_)?(vehicle_|person_)?", re.IGNORECASE)
 
 
@@ -20,79 +35,86 @@ class Role:
     """Failing those, the one column whose name has one of these words."""
 
 
-def _axis(letter: str, compass: str) -> Role:
-    forms = "{0} vehicle{0} pos{0} {0}pos position{0} {0}position {0}coord {0}coordinate coord{0}"
-    return Role(f"{forms.format(letter)} {compass}")
-
-
-POSITION = {
-    "lon": Role("longitude lon lng long", "longitude lon lng"),
-    "lat": Role("latitude lat", "latitude lat"),
-    "x": _axis("x", "easting"),
-    "y": _axis("y", "northing"),
+_AXIS = "{0} vehicle{0} pos{0} {0}pos position{0} {0}position {0}coord {0}coordinate coord{0}"
+_AXIS += " local{0} {0}center {0}坐标"
+_POSITION = {
+    "lon": Role("longitude lon lng long 经度", "longitude lon lng 经度"),
+    "lat": Role("latitude lat 纬度", "latitude lat 纬度"),
+    "x": Role(_AXIS.format("x") + " easting 横坐标"),
+    "y": Role(_AXIS.format("y") + " northing 纵坐标"),
+    "latlon": Role("latlon latlng locationlatitudelontitude locationlatitudelongitude"),
+    "polyline": Role("polyline"),
 }
+_WAYS = [("lon", "lat"), ("x", "y"), ("latlon",), ("polyline",)]
 
 
 @dataclass(frozen=True)
 class Columns:
     header: Sequence[str]
     index: dict[str, int]
-    """By role. The position is under "x" and "y", also where it is longitude and latitude."""
-    coordinates: Coordinates | None
+    """By role. Longitude and latitude are under "x" and "y"."""
+    coordinates: Coordinates | None = None
     """What the names say, if anything."""
-    from_sumo: bool
-    named: bool
+    from_sumo: bool = False
+    separator: str = ","
+    lines_above: int = 0
+    """Above the first row of data."""
+    named: bool = True
     """Whether the file has a header row."""
+    layout: DataSet = UNKNOWN
 
     def name(self, role: str) -> str:
-        return self.header[self.index[role]].strip()
+        at = self.index.get(role, self.index.get("latlon", self.index.get("polyline", 0)))
+        return self.header[at].strip()
 
-    def unit(self, role: str) -> str | None:
-        return _split(self.name(role))[1]
+    @property
+    def is_table(self) -> bool:
+        return self.separator != GENERATED
+
+    @property
+    def time_unit(self) -> str | None:
+        name = self.name("time") if "time" in self.index else ""
+        unit = _TIME_UNITS.get(_split(name)[1])
+        return unit or ("frames" if re.search("(?i)frame|帧", name) else None)
+
+    @property
+    def meaning(self) -> object:
+        """What the files of one fleet must share."""
+        return set(self.index), self.coordinates, self.time_unit, self.layout
 
 
 def recognise(
     row: Sequence[str], roles: dict[str, Role], chosen: ChosenColumns, option: str
 ) -> Columns | None:
     """The columns under a header row, or None if the row does not name a position."""
-    roles = POSITION | roles
+    roles = _POSITION | roles
     for role in chosen.keys() - roles.keys():
         raise InputError(f"{option}: {unknown('role', role, roles)}")
-    from_sumo = _is_sumo(row)
+    plain = {"".join(_split(cell)[0]) for cell in row}
+    from_sumo = "timesteptime" in plain or plain >= {"time", "angle", "pos", "lane"}
     names = [_split(_bare(cell, row) if from_sumo else cell)[0] for cell in row]
     matches = {role: _matches(names, roles[role]) for role in roles}
-    for role, column in chosen.items():
-        matches[role] = _chosen(row, column)
-    pairs = [("lon", "lat"), ("x", "y")][:: -1 if chosen.keys() & {"x", "y"} else 1]
-    pair = next((pair for pair in pairs if all(matches[role] for role in pair)), None)
-    if pair is None:
+    if "id" in matches:
+        matches["id"] = [at for at in matches["id"] if at not in matches.get("frame", ())]
+    matches |= {role: _chosen(row, column) for role, column in chosen.items()}
+    ways = sorted(_WAYS, key=lambda way: chosen.keys().isdisjoint(way))
+    # One cell that names both axes is a title, or a header that was split at the wrong separator.
+    found = (w for w in ways if len({tuple(matches[role]) for role in w} - {()}) == len(w))
+    if (way := next(found, None)) is None:
         return None
     for role, column in chosen.items():
         if column is not None and not matches[role]:
             raise InputError(f"{option}: {unknown('column', str(column), row)}")
-    used = [*pair, *(role for role in roles if role not in POSITION and matches[role])]
-    for role in used:
-        if len(matches[role]) > 1:
-            rivals = " and ".join(repr(row[index].strip()) for index in matches[role])
-            raise InputError(
-                f"the columns {rivals} could each be the {role}; choose with {option} {role}=NAME"
-            )
+    used = [*way, *(role for role in roles if role not in _POSITION and matches[role])]
+    for role in (role for role in used if len(matches[role]) > 1):
+        rivals = [row[at].strip() for at in matches[role]]
+        raise InputError(
+            f"the columns {' and '.join(map(repr, rivals))} could each be the {role}; "
+            f"choose one, as in {option} {role}={matches[role][0] + 1}"
+        )
     index = {{"lon": "x", "lat": "y"}.get(role, role): matches[role][0] for role in used}
-    if index["x"] == index["y"]:
-        return None  # a title such as "lat/lon of the sites"
-    coordinates: Coordinates | None = None
-    if pair[0] == "lon":
-        coordinates = "degrees"
-    elif _split(row[index["x"]])[1] in _METRES:
-        coordinates = "metres"
-    if re.fullmatch(r"\s*[-+]?[\d.,]+\s*", row[index["x"]]):  # data, under columns chosen by number
-        return Columns([str(n + 1) for n in range(len(row))], index, coordinates, False, False)
-    return Columns(row, index, coordinates, from_sumo, True)
-
-
-def _is_sumo(row: Sequence[str]) -> bool:
-    names = {"".join(_split(cell)[0]) for cell in row}
-    return "timesteptime" in names or names >= {"time", "angle", "pos", "lane"}
+    unit = _LENGTHS.get(_split(row[index["x"]])[1]) if way == ("x", "y") else "degrees"
+    return Columns(row, index, unit, from_sumo)
 
 
 def _bare(cell: str, row: Sequence[str]) -> str:
@@ -103,10 +125,10 @@ def _bare(cell: str, row: Sequence[str]) -> str:
     return _SUMO_PREFIX.sub("", cell)
 
 
-def _split(name: str) -> tuple[list[str], str | None]:
+def _split(name: str) -> tuple[list[str], str]:
     """A name's words, and its unit."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    return (words[:-1], words[-1]) if len(words) > 1 and words[-1] in _UNITS else (words, None)
+    words = re.findall(r"[^\W_]+", _WORD_START.sub(" ", name).lower())
+    return (words[:-1], words[-1]) if len(words) > 1 and words[-1] in _UNITS else (words, "")
 
 
 def _matches(names: list[list[str]], role: Role) -> list[int]:

@@ -4,6 +4,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from vnoma_opt.core.errors import InputError
@@ -24,7 +25,8 @@ def require_map_name(path: PathLike) -> None:
 
 def draw_map(roads: Roads, path: PathLike) -> None:
     require_map_name(path)
-    with replacing(path) as draft, warnings.catch_warnings():
+    # Publishers refuse the Type 3 fonts that a PDF has by default.
+    with replacing(path) as draft, warnings.catch_warnings(), rc_context({"pdf.fonttype": 42}):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # an id in a script the font lacks
         map_figure(roads).savefig(draft, dpi=130)
 
@@ -65,7 +67,7 @@ def map_figure(roads: Roads) -> Figure:
             bbox={"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.8},
             parse_math=False,
         )
-    east, north = ("east", "north") if roads.plane.origin else ("x", "y")
+    east, north = ("east", "north") if roads.plane.coordinates == "degrees" else ("x", "y")
     axes.set(xlabel=f"{east} (m)", ylabel=f"{north} (m)")
     axes.set_title(f"Coordinates: {roads.plane}", fontsize="medium")
     axes.set_aspect("equal", adjustable="datalim")

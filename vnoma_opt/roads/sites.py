@@ -2,30 +2,34 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections import Counter
 from dataclasses import dataclass
-from itertools import chain, compress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from scipy.spatial import KDTree
 
-from vnoma_opt.core.arrays import Floats
-from vnoma_opt.core.errors import InputError
-from vnoma_opt.core.files import reading
+from vnoma_opt.core.arrays import Bools, Floats
+from vnoma_opt.core.errors import InputError, located
 from vnoma_opt.core.limits import require_size
+from vnoma_opt.roads import plane as planes
+from vnoma_opt.roads.cells import Numbers
 from vnoma_opt.roads.columns import Role
 from vnoma_opt.roads.coverage import thinned
+from vnoma_opt.roads.header import find_header
 from vnoma_opt.roads.options import Coordinates, Options
-from vnoma_opt.roads.plane import SWAPPED, Plane, coordinates_of, could_be_degrees, on_earth
-from vnoma_opt.roads.table import Table
+from vnoma_opt.roads.plane import Plane
+from vnoma_opt.roads.sources import named
+from vnoma_opt.roads.table import blocks
 
 MAX_SITES = 1_000_000
-_REACH_M = 3000.0
+_NEAR_TRAFFIC_M = 3000.0
+_NEVER_STRAY_M = 50_000.0
 _SAME_SITE_M = 5.0
-_ROLES = {"id": Role("siteid stationid rsuid bsid towerid id site station cell cellid name")}
-
-_Rows = tuple[list[str], Floats, Floats]
+_IDS = "siteid stationid rsuid bsid towerid id site station cell cellid name"
+_ROLES = {"id": Role(f"{_IDS} 基站编号 基站id 站点编号 编号 基站名称 站点名称 站名 名称")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,60 +41,107 @@ class Sites:
     left_out: dict[str, int]
 
 
-def read_sites(path: Path, options: Options, near: tuple[Plane, Floats] | None) -> Sites:
+def read_sites(files: list[Path], options: Options, near: tuple[Plane, Floats] | None) -> Sites:
     """The distinct sites within reach of the traffic, whose plane and positions `near` gives."""
-    with reading(path) as stream:
-        table = Table(stream, _ROLES, options.site_columns, "--site-columns")
-        blocks, named = _blocks(table), table.columns.coordinates
-        if (first := next(blocks, None)) is None:
-            raise InputError("holds no site")
-        _, x, y = first
+    chosen, parts = options.site_columns or {}, list[pl.DataFrame]()
+    find = partial(find_header, roles=_ROLES, chosen=chosen, option="--site-columns")
+    numbers, counts, units = Numbers(), Counter[str](), set()
+    for whole in blocks(files, options.encoding, find):
+        if not whole.columns.is_table:
+            raise InputError(f"{whole.files[0]}: is a trace; give it as --trace")
+        block = whole.positioned()
+        counts.update(rows=len(whole.cells), placed=len(block.cells))
+        units.add(block.columns.coordinates)
+        if "id" in block.cells:
+            block.labels()
+        rows = pl.DataFrame({axis: numbers.read(block, axis) for axis in "xy"})
+        rows = rows.with_columns(id=block.cells.get_column("id", default=pl.lit("")))
+        if near and parts and near[0].coordinates == "degrees":  # the world's list is too large
+            x, y = rows["x"].to_numpy(), rows["y"].to_numpy()
+            rows = rows.filter(near[0].holds(x, y) | near[0].holds(y, x))
+        parts.append(rows)
+        require_size(f"{named(files)}rows in one region", sum(map(len, parts)), 20 * MAX_SITES)
+    numbers.require_unambiguous()
+    with located(named(files)):
+        if not counts["placed"] or len(units) > 1:
+            raise InputError("mixes units; give one list" if counts["placed"] else "holds no site")
+        rows = pl.concat(parts)
+        x, y = rows["x"].to_numpy(), rows["y"].to_numpy()
         if near:
-            _require_same_coordinates(near[0], named, x, y, options)
-            plane, traffic = near[0], KDTree(thinned(near[1], 200_000))
+            plane = _beside(near[0], x, y, units.pop(), options)
+            reach_m = min(max(_NEAR_TRAFFIC_M, options.max_distance_m or 0), planes.REACH_M)
+            kept = _near_traffic(plane, near[1], x, y, reach_m)
         else:
-            coordinates = coordinates_of(x, y, None, named, options.coordinates)
-            plane, traffic = Plane.around(coordinates, x, y), None
-        reach_m = max(_REACH_M, options.max_distance_m or 0)
-        rows, ids, position_m = _within_reach(chain([first], blocks), plane, traffic, reach_m)
+            unit = planes.coordinates_of(x, y, None, units.pop(), options.coordinates)
+            (plane := Plane.around(unit, x, y)).require_few_strays(x, y)
+            kept, reach_m = _without_strays(plane.from_middle_m(x, y))
+        rows = rows.filter(kept).unique(["x", "y"], keep="first", maintain_order=True)
+        require_size("usable rows", len(rows), MAX_SITES)
+    position_m = plane.metres(rows["x"].to_numpy(), rows["y"].to_numpy()).round(2)
     distinct = _one_a_site(position_m)
-    far = f"over {reach_m / 1000:g} km from the traffic" if near else "over 600 km from the rest"
+    far = f"sites over {reach_m / 1000:g} km from the {'traffic' if near else 'middle'}"
     left_out = {
-        f"sites {far}": rows - len(ids),
-        "further cells at the same site": len(ids) - len(distinct),
-        "sites with no position": table.without_position,
+        far: counts["placed"] - int(kept.sum()),
+        "further cells at the same site": int(kept.sum()) - len(distinct),
+        "sites with no position": counts["rows"] - counts["placed"],
     }
-    labels = tuple(_label(ids[n]) for n in distinct)
-    return Sites(position_m[distinct], labels, plane, rows + table.without_position, left_out)
+    labels = tuple(map(_label, rows["id"].gather(distinct)))
+    return Sites(position_m[distinct], labels, plane, counts["rows"], left_out)
 
 
-def _within_reach(
-    blocks: Iterable[_Rows], plane: Plane, traffic: KDTree | None, reach_m: float
-) -> tuple[int, list[str], Floats]:
-    """The count of all rows, and the ids and positions of those that are near the traffic."""
-    kept: list[str] = []
-    parts, rows, swapped, nearest_m = [], 0, 0, np.inf
-    for ids, x, y in blocks:
-        away_m = _away_m(plane, traffic, x, y)
-        close = (away_m <= reach_m) & plane.holds(x, y)
-        kept += compress(ids, close)
-        parts.append(plane.metres(x[close], y[close]).round(2))
-        require_size("usable rows", len(kept), MAX_SITES)
-        rows, nearest_m = rows + len(ids), min(nearest_m, away_m.min())
-        if plane.origin and traffic:
-            mirrored = ~close & plane.holds(y, x)
-            swapped += int((_away_m(plane, traffic, y[mirrored], x[mirrored]) <= reach_m).sum())
-    apart = f"the nearest site is {nearest_m / 1000:,.1f} km from the traffic"
-    if swapped > len(kept):
-        found = f"{apart}, but " if np.isfinite(nearest_m) and not kept else ""
+def _without_strays(away_m: Floats) -> tuple[Bools, float]:
+    """A few sites far beyond the others are mistyped, but many are another town."""
+    reach_m = round(max(10 * float(np.median(away_m)), _NEVER_STRAY_M), -3)
+    if reach_m > planes.REACH_M or np.sum(away_m > reach_m) > max(
+        1, planes.MOST_STRAYS * len(away_m)
+    ):
+        reach_m = planes.REACH_M
+    return away_m <= reach_m, reach_m
+
+
+def _near_traffic(plane: Plane, traffic_m: Floats, x: Floats, y: Floats, reach_m: float) -> Bools:
+    traffic = KDTree(thinned(traffic_m, 200_000))
+
+    def away_m(x: Floats, y: Floats) -> Floats:
+        held, distance_m = plane.holds(x, y), plane.from_middle_m(x, y)
+        distance_m[held] = traffic.query(plane.metres(x[held], y[held]))[0]
+        return distance_m
+
+    close = ((distance_m := away_m(x, y)) <= reach_m) & plane.holds(x, y)
+    swapped = np.sum(away_m(y, x)[~close] <= reach_m) if plane.coordinates == "degrees" else 0
+    if swapped > close.sum():
         raise InputError(
-            f"{SWAPPED}, here or in the trace: {found}"
-            f"{swapped:,} of the sites are near the traffic if read the other way round"
+            f"{planes.SWAPPED}, here or in the trace: {swapped:,} of the sites are near the "
+            "traffic if read the other way round; exchange the two columns' names"
         )
-    if not kept:
-        fault = f"{apart}, and must be within {reach_m / 1000:g} km"
-        raise InputError(fault if np.isfinite(nearest_m) else "its positions are not degrees")
-    return rows, kept, np.concatenate(parts)
+    if not close.any():
+        raise InputError(
+            f"the nearest site is {distance_m.min() / 1000:,.1f} km from the traffic, and must be "
+            f"within {reach_m / 1000:g} km; drop --sites to place stations along the roads"
+        )
+    return close
+
+
+def _beside(
+    trace: Plane, x: Floats, y: Floats, said: Coordinates | None, options: Options
+) -> Plane:
+    """The sites' plane. Columns named x and y are read as the trace is, if their values allow."""
+    if said is None and not options.coordinates:
+        if trace.coordinates not in ("metres", "degrees"):
+            raise InputError(
+                f"the trace is in {trace.coordinates}; give --coordinates {trace.coordinates} "
+                "if the sites are too, or else name their columns x_m and y_m"
+            )
+        # In metres, sites are neither all a few steps apart nor given to less than a millimetre.
+        fine = bool(((x != x.round(3)) | (y != y.round(3))).mean() > 0.5)
+        said = "degrees" if fine and np.ptp([x, y], axis=1).max() < 5 else None
+    if not planes.could_be_degrees(x, y) and said in (None, "degrees"):
+        said = "metres" if trace.coordinates == "degrees" else trace.coordinates
+    if ((unit := said or trace.coordinates) == "degrees") != (trace.coordinates == "degrees"):
+        fix = "run SUMO with --fcd-output.geo, or give the sites as x and y in the trace's frame"
+        fix = fix if unit == "degrees" else "give the sites as latitude and longitude"
+        raise InputError(f"the sites are in {unit}, but the trace is in {trace.coordinates}; {fix}")
+    return trace.in_unit(unit)
 
 
 def _one_a_site(position_m: Floats) -> list[int]:
@@ -103,43 +154,6 @@ def _one_a_site(position_m: Floats) -> list[int]:
     return firsts
 
 
-def _blocks(table: Table) -> Iterator[_Rows]:
-    for block in map(table.positioned, table):
-        if block.rows:
-            ids = block.cells("id") if "id" in table.columns.index else [""] * len(block.rows)
-            yield ids, table.numbers.read(block, "x"), table.numbers.read(block, "y")
-
-
 def _label(cell: str) -> str | None:
     """A column of whole numbers that has a blank comes back from pandas as 12.0, 13.0, ..."""
-    return re.sub(r"^(\d+)\.0+$", r"\1", unicodedata.normalize("NFC", cell.strip())) or None
-
-
-def _away_m(plane: Plane, traffic: KDTree | None, x: Floats, y: Floats) -> Floats:
-    """Each site's distance from the traffic; infinity for what is no place on Earth."""
-    held, away_m = plane.holds(x, y), np.full(len(x), np.inf)
-    away_m[held] = traffic.query(plane.metres(x[held], y[held]))[0] if traffic else 0.0
-    remote = ~held & (on_earth(x, y) | (plane.origin is None))
-    away_m[remote] = plane.metres_from_origin(x[remote], y[remote])
-    return away_m
-
-
-def _require_same_coordinates(
-    plane: Plane, named: Coordinates | None, x: Floats, y: Floats, options: Options
-) -> None:
-    """Columns named x and y are read as the trace is, unless their values say otherwise."""
-    if named is None and not could_be_degrees(x, y):
-        named = "metres"
-    # In metres, sites are neither all a few steps apart nor given to less than a millimetre.
-    fine = bool(((x != x.round(3)) | (y != y.round(3))).mean() > 0.5)
-    if named is None and not options.coordinates and fine and np.ptp([x, y], axis=1).max() < 5:
-        named = "degrees"
-    if named and named != plane.coordinates:
-        fix = (
-            "run SUMO with --fcd-output.geo, or give the sites as x and y in the trace's metres"
-            if named == "degrees"
-            else "give the sites as latitude and longitude"
-        )
-        raise InputError(
-            f"the sites are in {named}, but the trace is in {plane.coordinates}; {fix}"
-        )
+    return re.sub(r"^(\d+)\.0+$", r"\1", unicodedata.normalize("NFC", cell)) or None

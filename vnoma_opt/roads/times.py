@@ -1,125 +1,138 @@
 """The times in a trace, as whole milliseconds: SUMO's own resolution, and exact to compare."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import product
 
-import numpy as np
+import polars as pl
 
-from vnoma_opt.core.arrays import Ints
 from vnoma_opt.core.errors import InputError
-from vnoma_opt.roads.cells import MEND, Block, Numbers, number
+from vnoma_opt.roads.cells import MEND, Block, Numbers
 
-UNIT_MS = {"ms": 1, "s": 1000, "min": 60_000, "h": 3_600_000, "days": 86_400_000}
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_UNIT_MS = {"ns": 1e-6, "us": 1e-3, "ms": 1, "s": 1e3, "min": 6e4, "h": 3.6e6, "days": 8.64e7}
 _EARLIEST_DATE_MS, _LATEST_MS = 1e11, 1e14  # 1973 and 5138
-_CLOCK = re.compile(r"(?:(\d{1,5}):)?(\d{1,5}):([0-5]\d):([0-5]\d(?:\.\d*)?)")
-_DATES = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y"),
-    *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"),
-)
-_HOURS = ("%H:%M:%S", "%H:%M:%S.%f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
 _SERIAL_DAYS = (30_000, 60_000)  # a spreadsheet's dates from 1982 to 2064
+_NUMBER = re.compile(r"[-+]?(\d[\d,]*\.?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_CLOCK = r"^(?:(\d{1,5}):)?(\d{1,5}):([0-5]\d):([0-5]\d(?:[.,]\d*)?)$"
+_DATES = (
+    *("%Y-%m-%d ", "%Y-%m-%dT", "%Y/%m/%d ", "%Y年%m月%d日 ", "%d.%m.%Y ", "%d %b %Y "),
+    *("%d-%b-%Y ", "%b %d, %Y ", "%d/%m/%Y ", "%m/%d/%Y ", "%d/%m/%y ", "%m/%d/%y "),
+)
+_HOURS = ("%H:%M:%S", "%H:%M:%S.%f", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "")
+_PATTERNS = {
+    (date + hour + zone).strip(): date
+    for zone, hour, date in product(("", "%z", " UTC"), _HOURS, _DATES)
+} | {_CLOCK: "", "%Y%m%dT%H%M%S": "%Y", "%Y%m%dT%H%M%S%z": "%Y"}
+_OPTIONAL_PARTS = {"%[YyF]": "%Y", "%[mbBjF]": "%m", "%[djF]": "%d", "%[HIT]": "%H", "%[MT]": "%M"}
 
 
-def milliseconds(text: str, pattern: str | None = None) -> int | None:
-    """From seconds, [days:]hours:minutes:seconds or ISO 8601, or else by a `strptime` pattern."""
-    text = text.strip() if pattern else text.strip().removesuffix(" UTC")
-    if not pattern and abs(seconds := number(text)) < _LATEST_MS:
-        return round(seconds * 1000)
-    if not pattern and (clock := _CLOCK.fullmatch(text.replace(",", "."))):
-        days, hours, minutes, seconds = map(float, clock.groups("0"))
-        return round((((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000)
-    try:
-        moment = datetime.strptime(text, pattern) if pattern else datetime.fromisoformat(text)
-    except (ValueError, re.error):
-        return None
-    return round((moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) / timedelta(milliseconds=1))
+def _parse(cells: pl.Series, pattern: str) -> pl.Series:
+    """By a `strptime` pattern or as [days:]hours:minutes:seconds. Null where it does not fit."""
+    if pattern == _CLOCK:
+        parts = (known := cells.unique()).str.replace(",", ".").str.extract_groups(_CLOCK)
+        days, hours, minutes, seconds = parts.struct.unnest().cast(pl.Float64)
+        ms = (((days.fill_null(0) * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000
+        return cells.replace_strict(known, ms.round().cast(pl.Int64), return_dtype=pl.Int64)
+    for present, part in _OPTIONAL_PARTS.items():  # Polars wants all of them
+        if not re.search(present, pattern):
+            value = {"%Y": "1970", "%m": "01", "%d": "01"}.get(part, "00")
+            cells, pattern = cells + f"|{value}", f"{pattern}|{part}"
+    pattern = pattern.replace(".%f", "%.f").replace("%z", "%#z")
+    ms = cells.str.to_datetime(pattern, time_unit="ms", strict=False, cache=False).dt.epoch("ms")
+    return ms.set(ms < -_LATEST_MS / 10, None)  # a year of two digits under %Y
 
 
-def written(ms: int) -> str:
+def milliseconds(text: str) -> int | None:
+    """From seconds, [days:]hours:minutes:seconds, or a date that starts with its year."""
+    cell = pl.Series([text.strip().removesuffix(" s")])
+    if (seconds := cell.cast(pl.Float64, strict=False).item()) is not None:
+        return round(seconds * 1000) if abs(seconds) < _LATEST_MS else None
+    found = (_parse(cell, each).item() for each in _PATTERNS if each.startswith(("%Y", "^")))
+    return next((ms for ms in found if ms is not None), None)
+
+
+def written(ms: int, unit: str = " s") -> str:
     """As `--start` takes it: a date for what is surely one, else seconds."""
     if _EARLIEST_DATE_MS < ms < _LATEST_MS:
-        moment = (_EPOCH + timedelta(milliseconds=ms)).replace(tzinfo=None)
+        moment = datetime(1970, 1, 1) + timedelta(milliseconds=ms)
         return moment.isoformat(timespec="milliseconds").removesuffix(".000")
-    return f"{ms / 1000:.13g} s"
+    return f"{ms / 1000:.13g}{unit}"
 
 
 class TimeColumn:
     """Reads one table's times. Its first rows settle how they are written."""
 
-    def __init__(self, numbers: Numbers, time_format: str | None) -> None:
-        if time_format and time_format not in UNIT_MS and "%" not in time_format:
+    def __init__(self, numbers: Numbers, time_format: str | None, frame_rate: float | None) -> None:
+        if time_format and time_format not in _UNIT_MS and "%" not in time_format:
             raise InputError(
-                f"--time-format: expected {', '.join(UNIT_MS)} or a pattern such as "
-                f"'%d/%m/%Y %H:%M:%S', got {time_format!r}"
+                f"--time-format: expected {', '.join(_UNIT_MS)} or a pattern such as "
+                f'"%d/%m/%Y %H:%M:%S", got {time_format!r}'
             )
-        self._numbers, self._format = numbers, time_format
-        self._unit_ms: float | None = UNIT_MS.get(time_format or "")
-        self._settled = time_format is not None
-        self._clock_hours: set[int] = set()
-        self._dated: set[bool] = set()
+        self._numbers = numbers
+        self._unit_ms = 1000 / frame_rate if frame_rate else _UNIT_MS.get(time_format or "")
+        self._patterns = [time_format] if time_format and not self._unit_ms else []
+        self._hours: set[int] = set()
 
-    def read(self, block: Block) -> Ints:
-        if not self._settled:
-            self._settle(block)
+    def read(self, block: Block, role: str = "time") -> pl.Series:
+        cells = block.cells[role]
+        if not (self._unit_ms or self._patterns) and _NUMBER.fullmatch(cells[0]):
+            self._unit_ms = self._unit_of(block)
         if self._unit_ms:
-            ms = self._numbers.read(block, "time") * self._unit_ms
-            for at in np.flatnonzero(np.abs(ms) >= _LATEST_MS)[:1].tolist():
-                raise block.error(at, "time", "is too large for a time; see --time-format")
-            return ms.round().astype(np.int64)
-        cells = _texts(block)
-        known = {cell: milliseconds(cell, self._format) for cell in dict.fromkeys(cells)}
-        for cell, value in known.items():
-            if value is None:
-                complaint = f"is not a time; give --time-format, {MEND}"
-                raise block.error(cells.index(cell), "time", complaint)
-            self._dated.add(value > _EARLIEST_DATE_MS)
-            if len(self._dated) > 1:
-                raise block.error(cells.index(cell), "time", "mixes times with and without a date")
-            if 0 <= value < UNIT_MS["days"]:
-                self._clock_hours.add(value // UNIT_MS["h"])
-        return np.array([known[cell] for cell in cells], dtype=np.int64)
+            ms = self._numbers.read(block, role) * self._unit_ms
+            complaint = "is too large for a time; give --time-format ms, us or ns"
+            block.require(ms.abs() < _LATEST_MS, role, complaint)
+            return ms.round().cast(pl.Int64)
+        if "date" in block.cells and re.match(r"\d\d?:\d\d", cells[0]):
+            cells = block.cells["date"].str.strip_suffix(" 00:00:00") + " " + cells
+        ms, tried = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True), 0
+        while (unread := ms.is_null()).any():
+            if tried == len(self._patterns):
+                self._patterns += [
+                    self._next_pattern(block.where(unread), role, cells.filter(unread))
+                ]
+            ms, tried = ms.fill_null(_parse(cells, self._patterns[tried])), tried + 1
+        if self._patterns == [_CLOCK]:
+            self._hours.update((ms // 3_600_000).unique())
+        return ms
 
     def require_one_day(self) -> None:
         """Times of day that pass midnight would put the trace's end before its start."""
-        if {0, 23} <= self._clock_hours and 12 not in self._clock_hours:
-            raise InputError("its times lie on both sides of midnight; add a date column")
+        if {0, 23} <= self._hours and 12 not in self._hours:
+            raise InputError("its times lie on both sides of midnight; add a column named date")
 
-    def _settle(self, block: Block) -> None:
-        self._settled = True
-        cells = _texts(block)
-        if np.isfinite(number(cells[0].replace(",", "."))):
-            self._unit_ms = self._unit_of(block)
-        elif milliseconds(cells[0]) is None:
-            patterns = [" ".join(parts) for parts in product(_DATES, _HOURS)]
-            patterns = [p for p in patterns if milliseconds(cells[0], p) is not None]
-            fitting = [p for p in patterns if None not in {milliseconds(c, p) for c in set(cells)}]
-            if len(fitting) > 1:
-                choices = " or ".join(map(repr, fitting))
-                complaint = f"may have the day or the month first; give --time-format {choices}"
-                raise block.error(0, "time", complaint)
-            self._format = next(iter(fitting or patterns), None)
+    def _next_pattern(self, block: Block, role: str, cells: pl.Series) -> str:
+        """For cells that no pattern so far reads. The order of day and month never changes."""
+        order = _PATTERNS.get(self._patterns[0], "given") if self._patterns else None
+        fitting: dict[str, str] = {}
+        for pattern, date in _PATTERNS.items():
+            same = order in (None, date) or (order or "")[:2] == date[:2] == "%Y"
+            if same and date not in fitting and _parse(cells[:1], pattern).item() is not None:
+                fitting[date] = pattern
+                if not date.startswith(("%d/", "%m/")):
+                    break
+        if not fitting:
+            like = f" like the others; {MEND}"
+            if not order and cells[0] and block.columns.is_table:
+                like = '; give its pattern, such as --time-format "%d %m %Y %H:%M:%S"'
+            raise block.error(None, role, f"is not a time{like}")
+        unread = {pattern: _parse(cells, pattern).null_count() for pattern in fitting.values()}
+        best = [pattern for pattern in unread if unread[pattern] == min(unread.values())]
+        if best[1:]:
+            choices = " or ".join(f'--time-format "{pattern}"' for pattern in best)
+            raise block.error(None, role, f"may have the day or the month first; give {choices}")
+        return best[0]
 
     def _unit_of(self, block: Block) -> float:
-        if unit := UNIT_MS.get(block.columns.unit("time") or ""):
+        if unit := _UNIT_MS.get(block.columns.time_unit or ""):
             return unit
         values = self._numbers.read(block, "time")
-        typical = float(np.median(values))
-        finer_than_ms = np.abs(values - values.round(3)).max() > 1e-9
+        typical = values.sort()[len(values) // 2]
+        finer_than_ms = ((values - values.round(3)).abs() > 1e-9).any()
         if _SERIAL_DAYS[0] < typical < _SERIAL_DAYS[1] and finer_than_ms:
-            complaint = "may be seconds or a spreadsheet's date; give --time-format s or days"
-            raise block.error(0, "time", complaint)
-        if re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d[0-5]\d", _texts(block)[0].strip()):
-            complaint = "may be a date without separators; if so, give --time-format %Y%m%d%H%M%S"
-            raise block.error(0, "time", complaint)
+            fix = "give --time-format days for a date, or --time-format s"
+            raise block.error(None, "time", f"may be seconds or a spreadsheet's date; {fix}")
+        if re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d[0-5]\d", block.cells["time"][0]):
+            complaint = 'may be a date without separators; if so, give --time-format "%Y%m%d%H%M%S"'
+            raise block.error(None, "time", complaint)
         # Since 1970, a count of seconds has 10 digits, of milliseconds 13, and so on.
-        return 1000 / 1000.0 ** sum(typical > limit for limit in (1e11, 1e14, 1e17))
-
-
-def _texts(block: Block) -> list[str]:
-    """The time cells, after their dates where a date column stands beside times of day."""
-    times = block.cells("time")
-    if "date" not in block.columns.index or not re.match(r"\s*\d\d?:\d\d", times[0]):
-        return times
-    return [f"{d.strip()} {t.strip()}" for d, t in zip(block.cells("date"), times, strict=True)]
+        return float(1000 / 1000.0 ** sum(typical > limit for limit in (1e11, 1e14, 1e17)))

@@ -1,98 +1,94 @@
-"""A trace as it was read. Its fixes (vehicle, time, position) stay on disk."""
+"""A trace as it was read. Past two million, its fixes (vehicle, time, position) stay on disk."""
 
 import unicodedata
-from collections import Counter
-from collections.abc import Iterator, Sequence
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import IO, Any
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+import polars as pl
 
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.limits import require_size
-from vnoma_opt.roads.options import Coordinates
+from vnoma_opt.roads.columns import Columns
+from vnoma_opt.roads.options import Options
 
 MAX_IDS = 1_000_000
-_FIX = np.dtype([("vehicle", "i4"), ("ms", "i8"), ("x", "f8"), ("y", "f8")])
-_BINS = 64
-_BUFFERED = 2**18
-
-Tracks = NDArray[Any]
-"""Fixes, with the fields `vehicle`, `ms`, `x` and `y`, ordered by vehicle and then by time."""
+_BINS = 32
+_BUFFERED = 2**21
 
 
 class Fixes:
     """Rows may come in any order. They are binned by vehicle, and read back a bin at a time."""
 
-    def __init__(self, scratch: IO[bytes]) -> None:
+    def __init__(self, scratch: Path) -> None:
         self.count = 0
+        self.ids: dict[str, int] = {}
+        """The number in a fix's `vehicle`, which is the order of first appearance."""
+        self.ends_ms: list[int] = []
         self._scratch = scratch
-        self._by_id: dict[str, int] = {}
-        self._by_spelling: dict[str, int] = {}
-        self._buffer: list[Tracks] = []
-        self._written = 0
-        self._extents: list[list[tuple[int, int]]] = [[] for _ in range(_BINS)]
+        self._by_spelling: dict[str, tuple[int, int]] = {}
+        self._buffer: list[pl.DataFrame] = []
+        self._files: dict[int, list[Path]] = defaultdict(list)
 
-    @property
-    def ids(self) -> list[str]:
-        """By the number in a fix's `vehicle`, which is the order of first appearance."""
-        return list(self._by_id)
-
-    def add(self, ids: Sequence[str], ms: ArrayLike, x: ArrayLike, y: ArrayLike) -> None:
-        for spelling in dict.fromkeys(ids):
+    def add(self, ids: pl.Series, distinct: pl.Series, fixes: pl.DataFrame) -> None:
+        """`fixes` has `ms`, `x`, `y`, and perhaps `stay_ms`, for which a position holds."""
+        for spelling in (spellings := distinct.to_list()):
             if spelling not in self._by_spelling:
-                name = unicodedata.normalize("NFC", spelling.strip())
-                self._by_spelling[spelling] = self._by_id.setdefault(name, len(self._by_id))
-        require_size("vehicles in the trace", len(self._by_id), MAX_IDS)
-        fixes = np.empty(len(ids), _FIX)
-        fixes["vehicle"] = list(map(self._by_spelling.__getitem__, ids))
-        fixes["ms"], fixes["x"], fixes["y"] = ms, x, y
-        self._buffer.append(fixes)
+                name = unicodedata.normalize("NFC", spelling)
+                vehicle = self.ids.setdefault(name, len(self.ids))
+                self._by_spelling[spelling] = vehicle, zlib.crc32(name.encode()) % _BINS
+        require_size("vehicles in the trace", len(self.ids), MAX_IDS)
+        vehicle, bins = np.array([self._by_spelling[each] for each in spellings], np.int32).T
+        at = ids.cast(pl.Enum(distinct)).to_physical().to_numpy()
+        self._buffer.append(fixes.with_columns(vehicle=vehicle[at], bin=bins.astype(np.uint8)[at]))
+        self.ends_ms += fixes.select(first=pl.min("ms"), last=pl.max("ms")).row(0)
         self.count += len(fixes)
-        if self.count - self._written >= _BUFFERED:
+        if sum(map(len, self._buffer)) >= _BUFFERED:
             self._flush()
 
-    def tracks(self, from_ms: float = -np.inf, to_ms: float = np.inf) -> Iterator[Tracks]:
-        """The fixes between two times. All those of one vehicle come in the same array."""
-        self._flush()
-        for extents in self._extents:
-            parts = [np.empty(0, _FIX)]
-            for offset, size in extents:
-                self._scratch.seek(offset)
-                part = np.frombuffer(self._scratch.read(size), _FIX)
-                parts.append(part.compress((part["ms"] >= from_ms) & (part["ms"] <= to_ms)))
-            if len(fixes := np.concatenate(parts)):
-                yield fixes.take(np.lexsort((fixes["ms"], fixes["vehicle"])))
+    def tracks(self, *wanted: pl.Expr) -> Iterator[pl.DataFrame]:
+        """Ordered by vehicle and then by time. All fixes of one vehicle come in the same frame."""
+        if self._files and self._buffer:
+            self._flush()
+        bins = (pl.scan_ipc(files, glob=False) for _, files in sorted(self._files.items()))
+        for fixes in bins if self._files else [pl.concat(self._buffer).lazy()]:
+            if len(found := fixes.filter(*wanted or [True]).collect()):
+                yield found.sort("vehicle", "ms", maintain_order=True)
 
     def _flush(self) -> None:
-        if not self._buffer:
-            return
-        fixes = np.concatenate(self._buffer)
-        self._buffer, self._written = [], self.count
-        bins = (fixes["vehicle"] % _BINS).astype(np.uint8)
-        ends = np.bincount(bins, minlength=_BINS).cumsum()
-        parts = np.split(fixes.take(np.argsort(bins, kind="stable")), ends[:-1])
+        parts = pl.concat(self._buffer).partition_by("bin", as_dict=True, include_key=False)
+        self._buffer = []
         try:
-            for extents, part in zip(self._extents, parts, strict=True):
-                if len(part):
-                    extents.append((self._scratch.seek(0, 2), self._scratch.write(part.tobytes())))
-            self._scratch.flush()
-        except OSError as error:
+            for (index,), part in parts.items():
+                self._files[index].append(self._scratch / f"{index}-{self.count}.arrow")
+                part.write_ipc(self._files[index][-1])
+        except (OSError, pl.exceptions.PolarsError) as error:
             raise InputError(
-                f"its scratch copy cannot be written: {error.strerror}; set TMPDIR elsewhere"
+                f"no room for a scratch copy ({error}); set TMPDIR elsewhere"
             ) from None
 
 
 @dataclass
 class Trace:
-    kind: str
     fixes: Fixes
-    timed: bool = True
-    coordinates: Coordinates | None = None
-    """What the file says, if anything."""
+    columns: Columns
+    options: Options
+    """The user's, with the data set's defaults."""
     steps_ms: set[int] = field(default_factory=set)
     """A simulation's steps, the empty ones included. A GPS table has none."""
     left_out: Counter[str] = field(default_factory=Counter)
     """How many of each kind of thing were not used."""
-    notes: list[str] = field(default_factory=list)
+    files: int = 1
+    note: str = ""
+
+    @property
+    def timed(self) -> bool:
+        return "time" in self.columns.index
+
+    @property
+    def span_ms(self) -> tuple[int, int]:
+        times_ms = [*self.fixes.ends_ms, *self.steps_ms]
+        return min(times_ms), max(times_ms)

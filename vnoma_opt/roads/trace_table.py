@@ -1,129 +1,136 @@
-"""Traces that are tables: SUMO's CSV, GPS logs, and positions with no time."""
+"""From a table's rows to a trace: which rows are vehicles, whose they are, and when."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
+import polars as pl
+from msgspec import structs
 
-from vnoma_opt.core.errors import InputError
-from vnoma_opt.core.files import Bytes
-from vnoma_opt.roads.cells import Block
-from vnoma_opt.roads.columns import Columns, Role
+from vnoma_opt.core.errors import InputError, located
+from vnoma_opt.core.solver import Progress
+from vnoma_opt.roads.cells import Block, Numbers
+from vnoma_opt.roads.columns import Columns
+from vnoma_opt.roads.layouts import UNKNOWN, layout_named
 from vnoma_opt.roads.options import Options
-from vnoma_opt.roads.table import Table
+from vnoma_opt.roads.roles import trace_columns
+from vnoma_opt.roads.sources import named, vehicle_names
+from vnoma_opt.roads.table import blocks
 from vnoma_opt.roads.times import TimeColumn
 from vnoma_opt.roads.trace import Fixes, Trace
+from vnoma_opt.roads.xml_traces import PEDESTRIAN
 
-_OWNERS = ("vehicle", "veh", "taxi", "cab", "car", "bus", "truck", "device", "user", "driver")
-_ROLES = {
-    "id": Role(" ".join([*(f"{o}id" for o in _OWNERS), *_OWNERS[:6], "id", "name"]), "id"),
-    "time": Role("timestamp datetime time t ts timestep", "timestamp datetime time epoch"),
-    "date": Role("date day"),
-    "lane": Role("lane"),
-    "type": Role("type"),
-}
-_PEDESTRIAN = "DEFAULT_PEDTYPE"
+_POLYLINE_STEP_MS = 15_000
 
 
-def read_trace_table(
-    stream: Bytes,
-    tail: bytes,
-    fixes: Callable[[], Fixes],
-    options: Options,
-    tick: Callable[[], None],
-) -> Trace:
-    """`tail` is the file's last bytes, if they are known before it is read."""
-    table = Table(stream, _ROLES, options.columns, "--columns")
-    table.require_whole(tail.decode(errors="replace").splitlines(keepends=True)[1:])
-    table.columns = columns = _checked(table.columns, options)
-    trace = Trace(_kind(columns), fixes(), "time" in columns.index, columns.coordinates)
-    times = TimeColumn(table.numbers, options.time_format)
-    off_lanes, pedestrians = fixes(), set[str]()
+def read_trace(files: list[Path], options: Options, scratch: Path, progress: Progress) -> Trace:
+    """Read each file once. The fixes last as long as the folder `scratch`."""
+    layout = layout_named(options.layout) if options.layout else UNKNOWN
 
-    def store(target: Fixes, block: Block) -> None:
-        if block.rows:
-            ms = times.read(block) if trace.timed else 0
-            x, y = (table.numbers.read(block, axis) for axis in "xy")
-            target.add(_ids(block, target.count), ms, x, y)
+    def find(head: list[str]) -> Columns:
+        nonlocal layout  # the first file's holds for the others
+        layout = (columns := trace_columns(head, options, layout)).layout
+        return columns
 
-    for block in table:
-        if columns.from_sumo:
-            steps = _first_of_each_time(block)
-            trace.steps_ms.update(times.read(steps).tolist())
-        block = table.positioned(block)
-        if "type" in columns.index and _PEDESTRIAN in (types := block.cells("type")):
-            walks = np.equal(types, _PEDESTRIAN)
-            pedestrians.update(_ids(block.where(walks), 0))
-            block = block.where(~walks)
-        if "lane" in columns.index and not all(lanes := list(map(str.strip, block.cells("lane")))):
-            store(off_lanes, block.where(not lane for lane in lanes))
-            block = block.where(lanes)
-        store(trace.fixes, block)
-        tick()
-
-    if not columns.from_sumo:
-        times.require_one_day()
-        trace.left_out["rows with no position"] = table.without_position
-    elif trace.fixes.count and "lane" in columns.index:
-        pedestrians.update(off_lanes.ids)
-    else:  # a mesoscopic run has no lanes, and a run with chosen attributes may not show them
-        trace.fixes = trace.fixes if trace.fixes.count else off_lanes
-        _doubt_pedestrians(trace, columns)
-    trace.left_out["pedestrians"] = len(pedestrians)
-    if not trace.timed and len(trace.fixes.ids) < trace.fixes.count:
-        raise InputError(
-            f"the ids in {columns.name('id')!r} repeat, but no column is known to hold the time; "
-            "give --columns time=NAME, or --columns id=null for a vehicle a row"
-        )
-    return trace
+    reader = None
+    for block in blocks(files, options.encoding, find, progress):
+        with located(f"{block.files[0]}: "):
+            reader = reader or _Reader(block.columns, files, options, scratch)
+            if block.columns.meaning != reader.trace.columns.meaning:
+                raise InputError(f"has other columns or units than {files[0]}; give one kind")
+        if len(block.cells):
+            reader.read(block)
+    with located(named(files)):
+        if reader is None:
+            raise InputError("is empty, or holds no vehicle")
+        reader.finish()
+    reader.numbers.require_unambiguous()
+    return reader.trace
 
 
-def _checked(columns: Columns, options: Options) -> Columns:
-    index = dict(columns.index)
-    if "time" not in index and "date" in index:
-        index["time"] = index.pop("date")
-    if not columns.from_sumo or "time" not in index:
-        index = {role: at for role, at in index.items() if role not in ("lane", "type")}
-        columns = replace(columns, from_sumo=False)
-    # Any other column may be an id that we do not know, and many vehicles would read as one.
-    others = sum(bool(name.strip()) for name in columns.header) > len(index)
-    if "time" in index and "id" not in {*index, *(options.columns or ())} and others:
-        raise InputError(
-            "no column is known to hold the vehicle's id; give --columns id=NAME, "
-            "or --columns id=null for one vehicle's track"
-        )
-    return replace(columns, index=index)
+class _Reader:
+    def __init__(self, columns: Columns, files: list[Path], options: Options, scratch: Path):
+        layout = columns.layout
+        if layout.single_file and files[1:]:
+            raise InputError(f"each {layout.title} file is another road; give --trace {files[0]}")
+        if not columns.is_table and (options.columns or options.time_format or options.frame_rate):
+            raise InputError("is no table; drop --columns, --time-format and --frame-rate")
+        unsaid = {k: v for k, v in layout.defaults.items() if getattr(options, k) is None}
+        self.trace = Trace(Fixes(scratch), columns, structs.replace(options, **unsaid))
+        self.numbers, self._scratch, rate = Numbers(), scratch, options.frame_rate
+        in_frames = columns.time_unit == "frames" and not options.time_format
+        if in_frames and not (rate := self.trace.options.frame_rate):
+            fix = "give the frames a second, as in --frame-rate 25"
+            raise InputError(f"{columns.name('time')!r} counts frames; {fix}")
+        self._times = TimeColumn(self.numbers, options.time_format, rate)
+        self._names = vehicle_names(files, layout.vehicle_in_path)
+        self._pedestrians: set[str] = set()
+        self._has_lanes = False
 
+    def read(self, block: Block) -> None:
+        trace, rows = self.trace, len(block.cells)
+        if block.columns.from_sumo:
+            new = block.cells["time"].ne_missing(block.cells["time"].shift())
+            trace.steps_ms.update(steps_ms := self._times.read(block.where(new)))
+            block = block.with_cells(ms=steps_ms.gather(new.cum_sum() - 1))
+            block = self._without_pedestrians(block.positioned())
+        else:
+            block = block.positioned()
+            trace.left_out["rows with no position"] += rows - len(block.cells)
+        if not len(cells := block.cells):
+            return
+        fixes = pl.DataFrame({axis: self.numbers.read(block, axis) for axis in "xy"})
+        if not trace.timed:
+            fixes = fixes.with_columns(ms=pl.lit(0, pl.Int64))
+        else:
+            ms = cells["ms"] if "ms" in cells else self._times.read(block)
+            ms += cells["point"] * _POLYLINE_STEP_MS if "polyline" in block.columns.index else 0
+            fixes = fixes.with_columns(ms=ms)
+            if "end" in cells:
+                fixes = fixes.with_columns(stay_ms=(self._times.read(block, "end") - ms).clip(0))
+        block = self._with_ids(block)
+        trace.fixes.add(block.cells["id"], block.labels(), fixes)
 
-def _kind(columns: Columns) -> str:
-    if columns.from_sumo:
-        return "SUMO floating-car CSV"
-    roles = [role for role in ("id", "date", "time", "x", "y") if role in columns.index]
-    kind = "GPS table" if "time" in roles else "table of positions with no time"
-    return f"{kind} (columns {', '.join(map(columns.name, roles))})"
+    def _with_ids(self, block: Block) -> Block:
+        """With no column of ids, each file is a vehicle or, with no time either, each row."""
+        cells = block.cells
+        if "id" in cells:
+            block.require(cells["id"] != "", "id", "names no vehicle; fill it in")
+            return block
+        if not self.trace.timed:
+            rows = self.trace.fixes.count + pl.int_range(len(cells), eager=True)
+            return block.with_cells(id=rows.cast(pl.String))
+        ids = pl.Series([self._names[file] for file in block.files]).gather(cells["file"])
+        return block.with_cells(id=ids + cells["track"] if "track" in cells else ids)
 
+    def _without_pedestrians(self, block: Block) -> Block:
+        """They have a type of their own, or no lane. In a mesoscopic run, nothing has a lane."""
+        walks = pl.col("type") == PEDESTRIAN if "type" in block.cells else pl.lit(False)
+        if "lane" in block.cells and not self._has_lanes and (block.cells["lane"] != "").any():
+            self._pedestrians.update(self.trace.fixes.ids)
+            self._has_lanes, self.trace.fixes = True, Fixes(self._scratch)
+        if self._has_lanes:
+            walks |= pl.col("lane") == ""
+        walking = block.cells.with_columns(walks=walks)["walks"]
+        self._pedestrians.update(block.cells["id"].filter(walking).unique())
+        return block.where(~walking)
 
-def _first_of_each_time(block: Block) -> Block:
-    cells = block.cells("time")
-    return block.where(map(str.__ne__, cells, ["\0", *cells]))
-
-
-def _ids(block: Block, rows_before: int) -> list[str]:
-    if "id" not in block.columns.index:
-        rows = range(rows_before, rows_before + len(block.rows))
-        return ["0" if "time" in block.columns.index else str(row) for row in rows]
-    ids = block.cells("id")
-    if not all(map(str.strip, ids)):
-        raise block.error([cell.strip() for cell in ids].index(""), "id", "names no vehicle")
-    return ids
-
-
-def _doubt_pedestrians(trace: Trace, columns: Columns) -> None:
-    if "person" in columns.name("x").lower() and "type" not in columns.index:
-        raise InputError(
-            "holds pedestrians, and no lane or type to tell them from vehicles; "
-            "write it as XML, or with SUMO's --person-fcd-output"
-        )
-    trace.notes.append(
-        "the CSV has no lanes, so any pedestrian of a custom type counts as a vehicle"
-    )
+    def finish(self) -> None:
+        trace, columns = self.trace, self.trace.columns
+        trace.left_out["pedestrians"] = len(self._pedestrians)
+        trace.note = columns.layout.note
+        if not trace.fixes.count:
+            only = ", only pedestrians" if self._pedestrians else ""
+            raise InputError(f"holds no vehicle{only}")
+        if not columns.from_sumo:
+            self._times.require_one_day()
+        elif columns.is_table and not self._has_lanes:
+            if "person" in columns.name("x").lower() and "type" not in columns.index:
+                raise InputError(
+                    "holds pedestrians, and no lane or type to tell them from vehicles; "
+                    "write it as XML, or with SUMO's --person-fcd-output"
+                )
+            trace.note = "with no lanes, any pedestrian of a custom type counts as a vehicle"
+        if not trace.timed and len(trace.fixes.ids) < trace.fixes.count:
+            raise InputError(
+                f"the ids in {columns.name('id')!r} repeat, but no column is known to hold the "
+                "time; give --columns time=NAME, or --columns id=null,time=null for a vehicle a row"
+            )

@@ -3,53 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
-from vnoma_opt.core.arrays import rank_within
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.limits import MAX_SLOTS
-from vnoma_opt.roads.options import Coordinates, Options
-from vnoma_opt.roads.plane import Plane, coordinates_of
+from vnoma_opt.roads.plane import MOST_STRAYS, Plane, coordinates_of
 from vnoma_opt.roads.times import milliseconds, written
 from vnoma_opt.roads.trace import Trace
 
-_SAMPLE = 100_000
-
-
-@dataclass(frozen=True)
-class Survey:
-    first_ms: int
-    """Of the first fix."""
-    last_ms: int
-    step_ms: int
-    """The median time between two fixes of one vehicle."""
-    plane: Plane
-
-
-@np.errstate(over="ignore", invalid="ignore")  # absurd coordinates, which the plane then refuses
-def survey(trace: Trace, coordinates: Coordinates | None) -> Survey:
-    """The medians come from every so-manyth fix of each vehicle, so row order does not matter."""
-    stride = 1 + trace.fixes.count // _SAMPLE
-    ends, sampled, following = [], [], []
-    for tracks in trace.fixes.tracks():
-        ends += [int(tracks["ms"].min()), int(tracks["ms"].max())]
-        at = np.flatnonzero(rank_within(tracks["vehicle"]) % stride == 0)
-        sampled.append(tracks[at])
-        following.append(tracks[np.minimum(at + 1, len(tracks) - 1)])
-    fix, after = np.concatenate(sampled), np.concatenate(following)
-    paired = (fix["vehicle"] == after["vehicle"]) & (after["ms"] > fix["ms"])
-    interval_ms = (after["ms"] - fix["ms"])[paired]
-    moved = np.hypot(after["x"] - fix["x"], after["y"] - fix["y"])[paired]
-    speeds = (moved / interval_ms * 1000)[moved > 0]
-    # A high quantile, since queueing traffic creeps.
-    speed = float(np.quantile(speeds, 0.75)) if len(speeds) else None
-    coordinates = coordinates_of(fix["x"], fix["y"], speed, trace.coordinates, coordinates)
-    if not len(interval_ms):
-        interval_ms = np.diff(np.unique([*trace.steps_ms, *fix["ms"]]))
-    step_ms = int(np.quantile(interval_ms, 0.5, method="lower")) if len(interval_ms) else 1000
-    plane = Plane.around(coordinates, fix["x"], fix["y"])
-    return Survey(min(ends), max([*ends, *trace.steps_ms]), step_ms, plane)
-
-
+_SAMPLE = 200_000
 _GPS_GAP_STEPS = 5
 _GPS_GAP_MS = (30_000, 600_000)
 
@@ -61,38 +23,75 @@ class Window:
     slots: int
     max_gap_ms: int
     """A vehicle is absent between two fixes that are further apart."""
+    busy_start: str
+    """A `--start` at which there is traffic, for advice."""
 
     @property
     def end_ms(self) -> int:
         return self.start_ms + (self.slots - 1) * self.every_ms
 
+    def needs(self, trace: Trace) -> pl.Expr:
+        """Selects the fixes that can give a position in a slot."""
+        until_ms = pl.col("ms") + (pl.col("stay_ms") if "end" in trace.columns.index else 0)
+        reach_ms = self.max_gap_ms
+        return (until_ms >= self.start_ms - reach_ms) & (pl.col("ms") <= self.end_ms + reach_ms)
 
-def choose_window(trace: Trace, survey: Survey, options: Options) -> Window:
+
+def survey(trace: Trace) -> tuple[Plane, Window]:
+    fixes = _sample(trace)
+    x, y = fixes["x"].to_numpy(), fixes["y"].to_numpy()
+    moves = fixes.select(pl.col("vehicle", "ms", "x", "y").diff())
+    moves = moves.filter(pl.col("vehicle") == 0, pl.col("ms") > 0)
+    speeds = (moves["x"] ** 2 + moves["y"] ** 2).sqrt() / moves["ms"] * 1000
+    speed = speeds.filter(speeds > 0).quantile(0.75)  # a high one, since queueing traffic creeps
+    coordinates = coordinates_of(x, y, speed, trace.columns.coordinates, trace.options.coordinates)
+    plane = Plane.around(coordinates, x, y)
+    intervals = moves["ms"] if len(moves) else np.diff(np.unique([*trace.steps_ms, *fixes["ms"]]))
+    step_ms = int(np.quantile(intervals, 0.5, method="lower")) if len(intervals) else 1000
+    window = _choose_window(trace, step_ms, written(fixes["ms"].sort()[len(fixes) // 2], ""))
+    # A trace such as GeoLife covers many regions, so only the slots need to lie in one.
+    if plane.strays(x, y) and len(fixes := _sample(trace, window.needs(trace))):
+        x, y = fixes["x"].to_numpy(), fixes["y"].to_numpy()
+        plane = Plane.around(coordinates, x, y) if plane.strays(x, y) > MOST_STRAYS else plane
+        plane.require_few_strays(x, y)
+    return plane, window
+
+
+def _sample(trace: Trace, *wanted: pl.Expr) -> pl.DataFrame:
+    """Whole tracks, of vehicles that are chosen by their ids, so that row order does not matter."""
+    sample = pl.DataFrame()
+    for tracks in trace.fixes.tracks(*wanted):
+        if len(sample := pl.concat([sample, tracks])) >= _SAMPLE:
+            break
+    return sample
+
+
+def _choose_window(trace: Trace, step_ms: int, busy_start: str) -> Window:
+    options, (first_ms, last_ms) = trace.options, trace.span_ms
     if not trace.timed and (options.start is not None or (options.slots or 1) > 1):
         raise InputError("has no time column, so it is one slot; drop --start and --slots")
-    earliest_ms = min([survey.first_ms, *trace.steps_ms])
-    span = f"the trace runs from {written(earliest_ms)} to {written(survey.last_ms)}"
-    start_ms = survey.first_ms if options.start is None else milliseconds(str(options.start))
-    if start_ms is None:
-        forms = "seconds, HH:MM:SS or a date such as 2024-03-01T08:00:00"
-        raise InputError(f"--start: expected {forms}, got {options.start!r}")
-    if not earliest_ms <= start_ms <= survey.last_ms:
-        raise InputError(f"--start {options.start}: {span}")
-    every_ms = round(options.slot_seconds * 1000) if options.slot_seconds else survey.step_ms
-    room = (survey.last_ms - start_ms) // every_ms + 1
+    span = f"the trace runs from {written(first_ms)} to {written(last_ms)}"
+    asked = options.start
+    start_ms = min(trace.fixes.ends_ms) if asked is None else milliseconds(str(asked))
+    if start_ms is None or not first_ms <= start_ms <= last_ms:
+        cause = "expected seconds, HH:MM:SS or a date" if start_ms is None else span
+        raise InputError(f"--start {asked}: {cause}; try --start {busy_start}")
+    every_ms = round(options.slot_seconds * 1000) if options.slot_seconds else step_ms
+    room = (last_ms - start_ms) // every_ms + 1
     slots = int(options.slots or room)
     pace = f"of {every_ms / 1000:g} s from {written(start_ms)}"
-    if slots > room:
-        raise InputError(f"--slots {slots}: {span}, which holds only {room:,} {pace}")
-    if slots > MAX_SLOTS:
+    if slots > MAX_SLOTS and (room > MAX_SLOTS or not options.slots):
+        left = (last_ms - (milliseconds(busy_start) or 0)) // every_ms + 1
         raise InputError(
             f"{slots:,} slots {pace} are past the limit of {MAX_SLOTS:,} ({span}); "
-            "give --start, --slots or --slot-seconds"
+            f"choose a part of it, as in --start {busy_start} --slots {min(left, 20)}"
         )
+    if slots > room:
+        raise InputError(f"{span}, which holds only {room:,} slots {pace}; give --slots {room}")
     if options.max_gap_s:
         max_gap_ms = round(options.max_gap_s * 1000)
     elif trace.steps_ms:  # a simulation lists every vehicle, so one that a step lacks is not there
-        max_gap_ms = survey.step_ms * 3 // 2
+        max_gap_ms = step_ms * 3 // 2
     else:
-        max_gap_ms = int(np.clip(_GPS_GAP_STEPS * survey.step_ms, *_GPS_GAP_MS))
-    return Window(start_ms, every_ms, slots, max_gap_ms)
+        max_gap_ms = int(np.clip(_GPS_GAP_STEPS * step_ms, *_GPS_GAP_MS))
+    return Window(start_ms, every_ms, slots, max_gap_ms, busy_start)

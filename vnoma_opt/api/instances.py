@@ -29,6 +29,7 @@ from vnoma_opt.core.solver import Progress, silent
 from vnoma_opt.edge_cloud.problem import PROBLEM as EDGE_CLOUD
 from vnoma_opt.mec.problem import PROBLEM as MEC
 from vnoma_opt.noma.problem import PROBLEM as NOMA
+from vnoma_opt.roads.options import Paths
 
 if TYPE_CHECKING:
     from vnoma_opt.api.roads import RoadImport
@@ -304,8 +305,8 @@ def generate(
     problem: ProblemLike,
     *,
     seed: int = 0,
-    trace: PathLike | None = None,
-    sites: PathLike | None = None,
+    trace: Paths | None = None,
+    sites: Paths | None = None,
     **settings: Any,
 ) -> Instance[Any]:
     """Draw an instance from a seed.
@@ -313,7 +314,7 @@ def generate(
     Args:
         problem: `"noma"`, `"edge-cloud"`, `"mec"`, or your own problem's `.py` file or entry point.
         seed: The same seed and settings give the same instance.
-        trace: A file of vehicle positions, as for `import_roads`.
+        trace: Vehicle positions, as for `import_roads`.
         sites: A table of base stations, as for `import_roads`.
         **settings: The generator's, such as `vehicles` and `slots`. A pair is a uniform range, and
             text may carry a unit, as in `cache_bits="10MB"`.
@@ -341,8 +342,8 @@ def import_roads(
     problem: ProblemLike,
     *,
     seed: int = 0,
-    trace: PathLike | None = None,
-    sites: PathLike | None = None,
+    trace: Paths | None = None,
+    sites: Paths | None = None,
     progress: Progress = silent,
     **settings: Any,
 ) -> "RoadImport":
@@ -351,12 +352,12 @@ def import_roads(
     Args:
         problem: `"noma"`, `"edge-cloud"`, or the file of a variant of one.
         seed: Draws the tasks, the fading and the capacities.
-        trace: SUMO floating-car data, or a table of GPS fixes.
-        sites: A table of base stations.
+        trace: A file, folder or pattern of vehicle positions, or a list of them.
+        sites: A table of base stations, or several.
         progress: Called with the activity, the parts finished and their total.
         **settings: The generator's, and the import's: `stations`, `start`, `slot_seconds`,
-            `max_gap_s`, `max_distance_m`, `coordinates`, `time_format`, `columns` and
-            `site_columns`.
+            `max_gap_s`, `max_distance_m`, `coordinates`, `time_format`, `columns`,
+            `site_columns`, `layout`, `frame_rate` and `encoding`.
 
     Returns:
         An object with the `instance`, a `summary` of what was read, and `draw_map(path)`.

@@ -31,6 +31,7 @@ _SETTINGS = {
     "lines.linewidth": 1.1,
     "lines.markersize": 4,
     "text.parse_math": False,  # a $ in a name is a dollar sign
+    "text.hinting": "none",  # so that the layout measures text as the PDF sets it
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "ps.fonttype": 42,
     "svg.fonttype": "none",
@@ -120,8 +121,11 @@ class PaperFigure(Figure):
 
 def svg_and_pdf(figure: PaperFigure) -> tuple[str, bytes]:
     svg, pdf = io.StringIO(), io.BytesIO()
+    with drawing(figure.fonts):
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        figure.set_layout_engine(None)  # with any engine, each save draws the figure twice
     figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    figure.set_layout_engine("none")
     unsigned = dict.fromkeys(("Date", "Creator", "Format", "Type"))
     figure.savefig(svg, format="svg", metadata=unsigned)
     text = _smaller(svg.getvalue())

@@ -186,6 +186,7 @@ def test_an_unproven_best_is_never_the_optimum_and_an_infeasible_instance_has_a_
 
     bench(files[1], tmp_path / "none", solvers=["ha"], jobs=1)
     page.goto((tmp_path / "none" / "index.html").as_uri())
-    assert cells(page, "gaps")["ha"][0] == "infeasible"
+    assert cells(page, "gaps")["ha"][:3] == ["infeasible", "0 of 0", "–"]
+    assert "on an instance that has no feasible decision" in page.inner_text("#failures")
     assert "No run is feasible, so there are no decisions" in page.inner_text("main")
     assert vnoma_opt.explain(files[1]).sentences()[1] in page.inner_text("main")

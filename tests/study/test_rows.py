@@ -10,6 +10,7 @@ import pytest
 
 import vnoma_opt
 from tests.cases import EXPECTED, instance_path, paper_noma
+from tests.cases import instance_path
 from tests.study.studies import file_solver, local_joules, read_csv, study, write_study
 from vnoma_opt.api.bench import bench
 from vnoma_opt.api.verdict import Outcome, judge
@@ -170,3 +171,11 @@ def test_a_store_of_format_1_still_opens(tmp_path):
         (row["solver"], row["status"], row["gap"]) for row in expected
     ]
     assert any(row.curve for row in rows)
+
+
+def test_without_a_proof_the_best_known_is_the_best_of_all_solvers(tmp_path):
+    files = {"files": [str(instance_path("noma-20-tight"))]}
+    document = study({"cle": {}, "fast": {}}, instances=files, seeds=1)
+    results = bench(document | {"reference_time_limit_s": 1e-6}, tmp_path, jobs=1, draw=False)
+    local, fast = results.rows
+    assert local.best_known == fast.objective < local.reference.verdict.objective

@@ -5,7 +5,7 @@ from itertools import pairwise
 from vnoma_opt.reporting import marks
 from vnoma_opt.reporting.answer import INTERVALS
 from vnoma_opt.reporting.blocks import Section, Table
-from vnoma_opt.reporting.part import Part, average, feasible, gap_of
+from vnoma_opt.reporting.part import Part, average, feasible, gap_of, solvable
 from vnoma_opt.reporting.text import interval, listed, number, percent, significant, value_of
 from vnoma_opt.study.statistics import estimate, interquartile_mean, paired_difference, samples
 
@@ -42,8 +42,8 @@ def _scores(part: Part) -> Table:
 
 def _service(part: Part) -> Table:
     lines = []
-    for solver, rows in part.by_solver.items():
-        line = {"Solver": solver}
+    for solver, runs in part.by_solver.items():
+        line, rows = {"Solver": solver}, solvable(runs)
         line["Feasible slots"] = percent(average(row.feasible_slot_share for row in rows))
         if part.built_in:
             delay = significant(average(row.mean_delay_s for row in feasible(rows)), 3)
@@ -54,7 +54,9 @@ def _service(part: Part) -> Table:
             line["Reward"] = "unknown" if marks.repair_unknown(rows) else reward
         lines.append(line)
     if not part.built_in:
-        return Table("slots", "Feasible slots", lines, highlighted=part.users)
+        return Table(
+            "slots", "Feasible slots", lines, marks.infeasible_notes(part), highlighted=part.users
+        )
     notes = [
         *marks.failure_notes(part, "are left out of the delay"),
         "Deadline misses are counted over all runs, after any repair. The reward is the "

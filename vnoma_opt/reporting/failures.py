@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from vnoma_opt.reporting.blocks import Listing, Section, Table
-from vnoma_opt.reporting.part import Part, grouped
+from vnoma_opt.reporting.part import Part, grouped, solvable
 from vnoma_opt.reporting.text import counted, listed, printable
 from vnoma_opt.study.results import Row
 
@@ -60,7 +60,8 @@ def failures(parts: Sequence[Part]) -> Section:
 
 def _cause(row: Row) -> str:
     if row.record.measures:
-        return f"breaks {', '.join(sorted(row.record.measures.violations))}"
+        where = "" if solvable([row]) else ", on an instance that has no feasible decision"
+        return f"breaks {', '.join(sorted(row.record.measures.violations))}{where}"
     return row.message or ""
 
 

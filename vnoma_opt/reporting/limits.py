@@ -12,7 +12,10 @@ def limits(part: Part) -> Section | None:
         return None
     title = "What limits the optimum"
     if not (explained := {each: each.explained for each in part.references if each.explained}):
-        lead = "This was not worked out. Run the study's `bench` command without `--no-report`."
+        lead = (
+            "This was not worked out. It needs a reference solve that found a decision or proved "
+            "that there is none, and a `bench` command without `--no-report`."
+        )
         return Section(title, lead)
     lines, said, points, warnings = [], dict[str, list[str]](), [], []
     for reference, record in explained.items():
@@ -46,7 +49,7 @@ def limits(part: Part) -> Section | None:
     shown = {part.point_name(each.case) for each in explained}
     if rest := {part.point_name(each.case) for each in part.references} - shown:
         warnings.append(f"Not worked out for {counted(len(rest), 'sweep point')}.")
-    caption = "How full each limit is at the optimum, and what more of it would save"
+    caption = "How full each limit is, and what more of it would save"
     tables = [Table("limits", caption, lines, [lead, *notes], 2)] if lines else []
     return Section(title, points=points, warnings=warnings, tables=tables)
 

@@ -64,7 +64,7 @@ def repair_notes(part: Part) -> list[str]:
 
 
 def repaired_share(rows: Sequence[Row]) -> float | None:
-    return average(row.repaired_slot_share for row in rows if row.record.measures)
+    return average(row.repaired_slot_share for row in solvable(rows) if row.record.measures)
 
 
 def repair_unknown(rows: Sequence[Row]) -> bool:

@@ -157,7 +157,7 @@ class Part:
         return min(whole, key=lambda run: sum(x.cost or 0 for x in run.outcomes), default=None)
 
     def mean(self, solver: str, value: Value) -> Estimate | None:
-        return estimate(samples(self.ranked.get(solver, ()), value))
+        return estimate(samples(solvable(self.ranked.get(solver, ())), value))
 
 
 def labelled(results: Results) -> list[Row]:

@@ -45,7 +45,7 @@ class Reference:
     baseline: RunRecord | None
     """Doing nothing, where the problem has that and it is feasible."""
     witnesses: list[list[Outcome]]
-    """What each run is judged against. For a user's problem, it has all runs' best decisions."""
+    """What each run is judged against. Without a proof, it has all runs' best decisions too."""
     explained: RunRecord | None
 
     @cached_property
@@ -206,6 +206,7 @@ def _reference(
     if case.own:
         runs = runs | {"the reference solve": exact.outcomes, "the relaxation": relaxation.outcomes}
         require_no_better_than_bounds(case.name, case.objective, runs)
+    if runs and (case.own or judge(exact.outcomes, witnesses[1:], gap).status != "optimal"):
         costs = (
             [each.cost for each in slot if each.feasible]
             for slot in zip(*runs.values(), strict=True)

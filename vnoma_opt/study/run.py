@@ -119,7 +119,7 @@ def _explanations(plan: Plan, store: Store) -> dict[str, Job]:
             if math.inf in (bounds := [each.bound for each in exact.outcomes]):
                 job = ExplainJob(case.instance, bounds.index(math.inf), limit)
                 infeasible.append((info.explained, job))
-            elif exact.outcomes[0].feasible:
+            elif exact.outcomes[0].feasible and info.task_position_m:  # it has a task
                 solved.setdefault(case.point, (info.explained, ExplainJob(case.instance, 0, limit)))
     return dict(list(solved.values())[:_MOST_EXPLAINED] + infeasible[:_MOST_EXPLAINED])
 

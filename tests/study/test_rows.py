@@ -10,7 +10,6 @@ import pytest
 
 import vnoma_opt
 from tests.cases import EXPECTED, instance_path, paper_noma
-from tests.cases import instance_path
 from tests.study.studies import file_solver, local_joules, read_csv, study, write_study
 from vnoma_opt.api.bench import bench
 from vnoma_opt.api.verdict import Outcome, judge

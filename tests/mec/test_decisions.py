@@ -43,7 +43,8 @@ def test_choices_may_count_from_one():
     ("entry", "message"),
     [
         ({"choice": 4}, r"tasks\[1\].choice: 4 is no link of this task \(0 to 3\)"),
-        ({"choice": "cloud"}, r"tasks\[1\].choice"),
+        ({"choice": "cloud"}, r'tasks\[1\].choice: expected "local", "drop" or the index'),
+        ({"choice": -1}, 'expected "local", "drop" or the index'),
         ({"choice": 0, "cpu_hz": -1}, r"tasks\[1\].cpu_hz: expected a number >= 0"),
         ({"choice": 2, "cpu_hz": 2e9}, r'cpu_hz: is 2e\+09, but .* "equal", so it must be 4e\+09'),
         ({"choice": 0, "split": 0.5}, "the task is not `splittable`"),

@@ -74,6 +74,10 @@ def test_every_index_may_count_from_one():
     assert content_digest(from_one) == content_digest(paper())
 
 
+def test_a_rule_may_be_typed_in_any_case():
+    assert content_digest(paper({"servers.1.sharing": " Equal"})) == content_digest(paper())
+
+
 def test_an_item_that_a_link_names_twice_is_needed_once():
     assert content_digest(paper({f"{LINK}.3.needs": [0, 0]})) == content_digest(paper())
 
@@ -96,7 +100,7 @@ def test_an_item_that_a_link_names_twice_is_needed_once():
         ({f"{LINK}.3.uses.0.limit": 5}, r"links\[3\].uses\[0\].limit: 5 is no limit"),
         ({"items.0.limit": 2}, r"items\[0\].limit: 2 is no limit"),
         ({"bands": ...}, "names band 0, but the slot has no `bands`"),
-        ({"bands.0.sharing": "none"}, r"bands\[0\].sharing: not one of the choices"),
+        ({"bands.0.sharing": "none"}, r"bands\[0\].sharing: unknown rule 'none'; known: free"),
         ({"tasks.0.deadline": 1}, "did you mean 'deadline_s'"),
         ({"servers": [{"cpu_hz": 1}] * 1001}, "servers: 1,001 is past the limit"),
         (

@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from vnoma_opt.core import fields as f
 from vnoma_opt.core.arrays import Floats
-from vnoma_opt.core.errors import InputError, located, unknown
+from vnoma_opt.core.errors import InputError, located
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.mec.building import Limits, build_slot
+from vnoma_opt.mec.instance_file import BAND_SHARING, sharing_rule
 from vnoma_opt.mec.sizes import Sizes, require_sizes
 from vnoma_opt.mec.slot_checks import check_slots, require_amounts
 from vnoma_opt.mec.types import BAND, FIXED_RATE, OWN_BANDWIDTH, SHARING, Slot
@@ -131,8 +132,8 @@ def from_arrays(
     fixed = {
         "radio": radio,
         "power_control": power_control,
-        "server_sharing": _rule("sharing", sharing, SHARING),
-        "band_sharing": _rule("band_sharing", band_sharing, SHARING[:-1]),
+        "server_sharing": sharing_rule("sharing", sharing, SHARING),
+        "band_sharing": sharing_rule("band_sharing", band_sharing, BAND_SHARING),
     }
     made = [_slot({key: a[t].ravel() for key, a in arrays.items()} | fixed) for t in range(slots)]
     return Instance("mec", check_slots(made), name)
@@ -170,12 +171,6 @@ def _by_link(name: str, values: Floats, tasks: int, servers: int) -> Floats:
             f"({tasks}, 1) for the tasks, or (1, {tasks}) for the servers"
         )
     return values[:, None]
-
-
-def _rule(name: str, rule: str, known: tuple[str, ...]) -> int:
-    if rule not in known:
-        raise InputError(unknown(name, str(rule), known))
-    return known.index(rule)
 
 
 def _slot(columns: dict[str, Any]) -> Slot:

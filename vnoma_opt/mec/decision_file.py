@@ -7,11 +7,11 @@ from msgspec import Meta
 
 from vnoma_opt.core import fields as f
 from vnoma_opt.core.arrays import Bools, Ints
-from vnoma_opt.core.errors import InputError
+from vnoma_opt.core.errors import InputError, shown
 from vnoma_opt.core.limits import TOLERANCE
 from vnoma_opt.core.problem import NO_SITE, ReportSpec
 from vnoma_opt.mec.evaluate import at, chosen_links, in_force
-from vnoma_opt.mec.instance_file import Amount, optional, put
+from vnoma_opt.mec.instance_file import Amount, one_of, optional, put
 from vnoma_opt.mec.types import DROP, LOCAL, SHARING, Decision, Slot
 
 _WORDS = {"local": LOCAL, "drop": DROP}
@@ -19,7 +19,7 @@ _VALUES = ("local_hz", "tx_power_w", "cpu_hz", "bandwidth_hz")
 
 
 class MecDecision(f.Record, frozen=True):
-    choice: f.Index | Annotated[str, Meta(pattern="^(local|Local|LOCAL|drop|Drop|DROP)$")]
+    choice: Annotated[float, Meta(multiple_of=1)] | Annotated[str, one_of(_WORDS)]
     split: Amount = None
     local_hz: Amount = None
     tx_power_w: Amount = None
@@ -49,11 +49,13 @@ def read_decision(slot: Slot, entries: list[MecDecision], base: int) -> Decision
 
 
 def _choice(task: int, choice: float | str, links: int, base: int) -> int:
-    if isinstance(choice, str):
-        return _WORDS[choice.lower()]
-    if not links:
-        raise InputError(f'tasks[{task}].choice: the task has no link; give "local" or "drop"')
-    return f.require_index(f"tasks[{task}].choice", choice, links, "link of this task", base)
+    path = f"tasks[{task}].choice"
+    if isinstance(choice, str) and (word := choice.strip().lower()) in _WORDS:
+        return _WORDS[word]
+    if isinstance(choice, str) or choice < 0 or not links:
+        link = " or the index of one of the task's links" if links else ", as the task has no link"
+        raise InputError(f'{path}: expected "local", "drop"{link}, got {shown(choice)}')
+    return f.require_index(path, choice, links, "link of this task", base)
 
 
 def _fixed_by(slot: Slot, decision: Decision, name: str, task: int) -> str:

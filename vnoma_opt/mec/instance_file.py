@@ -1,18 +1,27 @@
 """The `mec` instance file."""
 
 import math
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from msgspec import Meta
 
 from vnoma_opt.core import fields as f
 from vnoma_opt.core.arrays import Bools, Floats, Ints
-from vnoma_opt.core.errors import InputError, located
+from vnoma_opt.core.errors import InputError, located, unknown
 from vnoma_opt.mec.sizes import Sizes, require_sizes
 from vnoma_opt.mec.slot_checks import checked
-from vnoma_opt.mec.types import BAND, CHANNEL, FIXED_RATE, NO_RADIO, OWN_BANDWIDTH, SHARING, Slot
+from vnoma_opt.mec.types import (
+    BAND,
+    CHANNEL,
+    FIXED_RATE,
+    NO_RADIO,
+    NONE,
+    OWN_BANDWIDTH,
+    SHARING,
+    Slot,
+)
 
 T = TypeVar("T")
 
@@ -32,19 +41,31 @@ _RADIOS = {
     ("channel", "snr_per_w", "receiver"): CHANNEL,
 }
 _ABSENT: tuple[Any, ...] = (None, (), [])
+BAND_SHARING = SHARING[:NONE]
+
+
+def one_of(words: Iterable[str]) -> Meta:
+    """For the schema only. The reader checks the word itself, in any letter case."""
+    return Meta(extra_json_schema={"enum": list(words)})
+
+
+def sharing_rule(path: str, word: str, known: tuple[str, ...]) -> int:
+    if (rule := str(word).strip().lower()) not in known:
+        raise InputError(f"{path}: {unknown('rule', str(word), known)}")
+    return known.index(rule)
 
 
 class ServerEntry(f.Record, frozen=True):
     cpu_hz: f.Amount
     power_w: Amount = 0.0
-    sharing: Literal["free", "equal", "proportional", "none"] | f.Missing = "free"
+    sharing: Annotated[str, one_of(SHARING)] | f.Missing = "free"
     position_m: f.Position = None
     id: f.Label | f.Missing = None
 
 
 class BandEntry(f.Record, frozen=True):
     bandwidth_hz: f.Amount
-    sharing: Literal["free", "equal", "proportional"] | f.Missing = "free"
+    sharing: Annotated[str, one_of(BAND_SHARING)] | f.Missing = "free"
 
 
 class ChannelEntry(f.Record, frozen=True):
@@ -163,11 +184,11 @@ def _read_slot(entry: SlotEntry, base: int) -> Slot:
     return Slot(
         server_cpu_hz=f.column(servers, "cpu_hz"),
         server_power_w=optional(servers, "power_w"),
-        server_sharing=_sharing(servers),
+        server_sharing=_sharing(servers, "servers", SHARING),
         server_position_m=f.positions(servers, "servers"),
         server_ids=tuple(f.present(server.id) for server in servers),
         band_hz=f.column(bands, "bandwidth_hz"),
-        band_sharing=_sharing(bands),
+        band_sharing=_sharing(bands, "bands", BAND_SHARING),
         channel_hz=f.column(channels, "bandwidth_hz"),
         channel_sic=_flags(channels, "sic"),
         limit_capacity=f.column(limits, "capacity"),
@@ -277,8 +298,10 @@ def _flags(records: Sequence[f.Record], name: str) -> Bools:
     return np.array([bool(getattr(record, name)) for record in records], bool)
 
 
-def _sharing(records: Sequence[ServerEntry | BandEntry]) -> Ints:
-    return np.array([SHARING.index(record.sharing or "free") for record in records], np.int64)
+def _sharing(records: Sequence[ServerEntry | BandEntry], path: str, known: tuple[str, ...]) -> Ints:
+    words = (f.present(record.sharing) or "free" for record in records)
+    rules = [sharing_rule(f"{path}[{n}].sharing", word, known) for n, word in enumerate(words)]
+    return np.array(rules, np.int64)
 
 
 def write_slots(slots: tuple[Slot, ...]) -> dict[str, Any]:

@@ -116,7 +116,7 @@ def _dispatcher(function: Any, from_python: bool) -> Any:
 
 def _compile(dispatcher: Any, load_or_compile: Callable[[Any], Any], signature: Any) -> Any:
     """If it is not on disk, one process compiles it while the others wait and then load it."""
-    from numba.core import event
+    from numba.core import event, types
 
     class Announcer(event.Listener):  # type: ignore[misc]
         def on_start(self, _: object) -> None:
@@ -137,7 +137,8 @@ def _compile(dispatcher: Any, load_or_compile: Callable[[Any], Any], signature: 
                     if not file.name.startswith(name):  # it was made from other source
                         with suppress(OSError):
                             file.unlink()
-        return load_or_compile(signature)
+        # Numba would compile a function again for each constant that it is called with.
+        return load_or_compile(tuple(map(types.unliteral, signature)))
 
 
 @cache

@@ -4,8 +4,9 @@
 
     stated    one-slot draws from the problem's ranges, with 10 s each
     unseen    the same from other ranges, which no method was tuned to
-    open      the slots in open_slots/, which release 0.2.0 leaves open, against general solvers
-    peers     the first of the stated draws, against general solvers
+    open      the slots in open_slots/, which release 0.2.0 leaves open, with 30 s each
+    peers     the first of the stated draws, with 30 s each
+    general   the general solvers on the slots of `open` and `peers`, to compare them with
     speed     proofs a second against the release unpacked in FOLDER, and `fast` against `exact`
 
 Times and `exact`'s limit are CPU seconds, so other load matters little. A general solver reads the
@@ -21,6 +22,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
@@ -90,10 +92,58 @@ RANGES = {
             "crowding": [0, 1, 2],
         },
     },
+    "mec": {
+        "stated": {
+            "vehicles": [10, 20, 30, 50, 80, 100],
+            "servers": [1, 2, 4, 4, 8, 12, 20],
+            "reachable_servers": [1, 3, 3, 20],
+            "server_cpu_hz": [(4 * GHZ, 8 * GHZ)] * 2 + [3 * GHZ, (10 * GHZ, 30 * GHZ)],
+            "server_power_w": [0, 0, (2, 6)],
+            "sharing": ["free", "free", "free", "equal", "proportional", "none"],
+            "max_per_server": [None, None, None, 4, 10],
+            "services": [0, 0, 0, 4, 10],
+            "cloud_cpu_hz": [0, 0, 40 * GHZ],
+            "time_weight": [(0.1, 0.9), (0.1, 0.9), 0.5, 1],
+            "deadline_s": [None, None, (1.5, 3), (0.8, 1.6)],
+            "drop_cost": [None, (3, 6)],
+            "local": [True, True, True, 0.7],
+            "scalable": [False, False, True],
+            "radio": ["dedicated", "dedicated", "band"],
+            "band_sharing": ["free", "free", "equal", "proportional"],
+            "power_control": [False, False, True],
+            "fading": [False, True],
+        },
+        "unseen": {
+            "vehicles": [15, 25, 40, 60, 90],
+            "servers": [3, 5, 6, 10, 16],
+            "reachable_servers": [2, 4, 6],
+            "server_cpu_hz": [5 * GHZ, (2 * GHZ, 12 * GHZ), 20 * GHZ],
+            "server_power_w": [0, 1, (0.5, 3)],
+            "sharing": ["free", "free", "equal", "proportional"],
+            "max_per_server": [None, None, 6, 15],
+            "services": [0, 0, 3, 6],
+            "cloud_cpu_hz": [0, 15 * GHZ, 100 * GHZ],
+            "data_bits": [(0.5e6, 2e6), (2e6, 6e6), 3e6],
+            "cycles": [(2e8, 1e9), (5e8, 2e9), 1e9],
+            "time_weight": [0.2, (0.3, 0.7), 0.8],
+            "deadline_s": [None, 2, (1, 4)],
+            "deadline_share": [True, 0.5],
+            "drop_cost": [None, 4],
+            "local": [True, True, 0.9],
+            "scalable": [False, 0.5],
+            "radio": ["dedicated", "band"],
+            "band_hz": [20e6, (5e6, 15e6)],
+            "band_sharing": ["free", "free", "equal"],
+            "power_control": [False, True],
+            "power_levels": [1, 1, 3],
+            "fading": [False, True],
+        },
+    },
 }
 PEERS = {
     "noma": {"HiGHS": ("highs", {}), "SCIP": ("scip", {"form": "linear"})},
     "edge-cloud": {"SCIP": ("scip", {}), "HiGHS": ("highs", {})},
+    "mec": {"SCIP": ("scip", {})},
 }
 SPEED_CASES = {problem: [{"vehicles": count} for count in (20, 30, 50)] for problem in RANGES}
 SPEED_CASES["noma"] += [{"vehicles": count, "cache_bits": 40 * MB} for count in (30, 50)]
@@ -107,6 +157,12 @@ def draw(problem, ranges, seed):
     if "rsus" in settings:  # crowded RSUs get longer deadlines
         stretch = max(settings["vehicles"] / (6 * settings["rsus"]), 1)
         settings["deadline_s"] = [stretch * each for each in settings["deadline_s"]]
+    if problem == "mec":  # some settings have a meaning only beside another
+        del settings["power_control" if settings["radio"] == "band" else "band_sharing"]
+        if settings.get("power_control"):
+            settings["power_levels"] = 1
+        if settings["deadline_s"] is None:
+            settings |= {"deadline_share": True, "drop_cost": None}
     return vnoma_opt.generate(problem, seed=seed, **settings)
 
 
@@ -130,24 +186,23 @@ def assert_agree(one, other):
             assert bound <= deciding["objective"] * (1 + 1e-5), "a bound is wrong"
 
 
-def against_peers(instance):
+def general_solvers(instance):
     """A peer is stopped once another has been quicker."""
-    ours, peers, limit_s = solve(instance, PEER_LIMIT_S), {}, PEER_LIMIT_S
+    peers, limit_s = {}, PEER_LIMIT_S
     for name, solver in PEERS[instance.problem].items():
         try:
             peers[name] = theirs = solve(instance, limit_s, *solver)
         except vnoma_opt.InputError:  # the general model is too large to build
             continue
-        assert_agree(ours, theirs)
         if proven(theirs):
             limit_s = min(limit_s, 2 * theirs["seconds"])
-    return {"exact": ours, "peers": peers}
+    return {"peers": peers}
 
 
 def speeds(problem, settings, seed, earlier):
     instance = vnoma_opt.generate(problem, slots=SLOTS_A_FILE, seed=seed, **settings)
     row = {solver: solve(instance, 600, solver) for solver in ("exact", "fast")}
-    if earlier:
+    if earlier and problem != "mec":
         with tempfile.TemporaryDirectory() as folder:
             vnoma_opt.save(instance, file := f"{folder}/instance.json")
             command = [sys.executable, __file__, problem, file, "--child"]
@@ -174,10 +229,14 @@ def jobs(given):
         for settings in SPEED_CASES[problem]:
             case = [settings, seed]
             yield "speed", case, lambda case=case: speeds(problem, *case, given.earlier)
-    for file in sorted(OPEN_SLOTS.glob(f"{problem}-*")):
-        yield "open", file.name, lambda file=file: against_peers(vnoma_opt.load(file))
-    for seed in seeds[: given.peer_draws]:
-        yield "peers", seed, lambda seed=seed: against_peers(draw(problem, "stated", seed))
+    files = sorted(OPEN_SLOTS.glob(f"{problem}-*"))
+    compared = [("open", file.name, partial(vnoma_opt.load, file)) for file in files]
+    compared += [
+        ("peers", s, partial(draw, problem, "stated", s)) for s in seeds[: given.peer_draws]
+    ]
+    for part, case, make in compared:
+        yield part, case, lambda make=make: solve(make(), PEER_LIMIT_S)
+        yield "general", case, lambda make=make: general_solvers(make())
 
 
 def print_draws(part, rows):
@@ -195,17 +254,19 @@ def print_draws(part, rows):
 
 def print_peers(part, rows):
     behind, ratios, finished = [], [], 0
-    for row in rows:
-        ours, peers = row["exact"], row["peers"].values()
+    for ours in rows:
+        peers = ours["peers"].values()
+        for theirs in peers:
+            assert_agree(ours, theirs)
         done = [each["seconds"] for each in peers if proven(each)]
         had_s = min(max((each["seconds"] for each in peers), default=0), PEER_LIMIT_S)
         best_s, finished = min(done, default=had_s), finished + bool(done)
         if done and (not proven(ours) or ours["seconds"] > best_s + BEHIND_S):
-            behind.append(f"{row['case']}: {ours['seconds']:.2f} s against {best_s:.2f} s")
+            behind.append(f"{ours['case']}: {ours['seconds']:.2f} s against {best_s:.2f} s")
         if best_s > SLOW_PEER_S:
             ratios.append(best_s / ours["seconds"] if proven(ours) else 0)
     print(
-        f"{part}: of {len(rows)} slots, `exact` proves {sum(proven(r['exact']) for r in rows)} "
+        f"{part}: of {len(rows)} slots, `exact` proves {sum(map(proven, rows))} "
         f"and the peers {finished}. It is behind by over {BEHIND_S:g} s on {len(behind)}. On the "
         f"{len(ratios)} that take the best peer over {SLOW_PEER_S:g} s, it is at least "
         f"{median(ratios or [0]):,.0f}x faster at the median."
@@ -238,6 +299,7 @@ PARTS = {
     "speed": print_speeds,
     "open": print_peers,
     "peers": print_peers,
+    "general": None,
 }
 
 
@@ -271,15 +333,19 @@ def main():
     rows = [json.loads(line) for line in given.path.read_text().splitlines()]
     rows = [row for row in rows if row["problem"] == given.problem]
     if given.parts:
-        warm_up(given.problem, "open" in given.parts or "peers" in given.parts)
+        warm_up(given.problem, "general" in given.parts)
     for part, case, measure in jobs(given):
         key = {"problem": given.problem, "part": part, "case": case}
         if part in given.parts and not any(key.items() <= row.items() for row in rows):
             rows.append(key | measure())
             with given.path.open("a") as kept:
                 print(json.dumps(rows[-1]), file=kept)
+    general = {row["case"]: row for row in rows if row["part"] == "general"}
     for part, show in PARTS.items():
-        if done := [row for row in rows if row["part"] == part]:
+        done = [row for row in rows if row["part"] == part]
+        if show is print_peers:
+            done = [general[row["case"]] | row for row in done if row["case"] in general]
+        if show and done:
             show(part, done)
 
 

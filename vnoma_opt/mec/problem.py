@@ -22,19 +22,19 @@ if TYPE_CHECKING:
 
 # These modules are slow to import, so each is loaded when it is first used.
 def start_proof(slot: Slot, gap: float) -> Proof:
-    from vnoma_opt.mec.exact.table import start_proof
+    from vnoma_opt.mec.proving import start_proof
 
     return start_proof(slot, gap)
 
 
 def hopeless_tasks(slot: Slot) -> list[int]:
-    from vnoma_opt.mec.exact.table import hopeless_tasks
+    from vnoma_opt.mec.proving import hopeless_tasks
 
     return hopeless_tasks(slot)
 
 
 def improve(proof: Proof, budget: Budget) -> None:
-    from vnoma_opt.mec.exact.stages import improve
+    from vnoma_opt.mec.proving import improve
 
     improve(proof, budget)
 

@@ -1,0 +1,182 @@
+"""Branch and bound on options and then splits, with new prices at each node (docs/theory-mec.md, 9)."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from vnoma_opt.core.arrays import Bools, Floats, Ints
+from vnoma_opt.mec.exact.incumbent import Incumbent
+from vnoma_opt.mec.exact.records import PROPORTIONAL, Blocks
+from vnoma_opt.mec.exact.relaxation import Relaxation, Start, restriction
+from vnoma_opt.mec.exact.rounding import rounded
+
+_MOST_BYTES = 500_000_000
+_NARROWEST_SPLITS = 1e-9
+
+
+@dataclass(order=True)
+class Node:
+    bound: float
+    serial: int
+    allowed: Bools = field(compare=False)
+    splits: Floats = field(compare=False)
+    """Each task's least and most split, as two rows."""
+    start: Start = field(compare=False)
+    branched: tuple[int, int, float] | None = field(compare=False, default=None)
+    """The option, whether it was taken, and how far that moved its weight."""
+
+
+class Tree:
+    def __init__(self, incumbent: Incumbent, blocks: Blocks, root: Node) -> None:
+        self.incumbent, self.blocks = incumbent, blocks
+        self.proof, self.table = incumbent.proof, incumbent.table
+        self.nodes, self.serials = [root], count(-1, -1)
+        self.finished = np.inf
+        """The least bound of what has been closed."""
+        self.rises = np.zeros((2, 2, len(root.allowed)))
+        """Pseudocosts: by side and option, the sum of the bound's rises, and their number."""
+        self.solved = 0
+
+    def search(self) -> Iterator[None]:
+        """Best bound first, but follow one child for as long as it stays near the best."""
+        node, node_bytes = None, 3000 + 200 * len(self.nodes[0].splits.T)
+        while (node or self.nodes) and len(self.nodes) * node_bytes < _MOST_BYTES:
+            node = node or heapq.heappop(self.nodes)
+            children: list[Node] = []
+            for _ in self._solve(node, children):
+                self._raise_bound(node.bound)
+                yield
+            self.solved += 1
+            if self.solved in (1, 30, 300) and children:
+                self._raise_bound(node.bound)
+                yield from self._dive(node)
+            node = None
+            if children:
+                least = self.nodes[0].bound if self.nodes else np.inf
+                if children[0].bound <= max(least, least + 0.3 * (self.proof.cutoff - least)):
+                    node = children.pop(0)
+            for child in children:
+                heapq.heappush(self.nodes, child)
+            self._raise_bound(node.bound if node else np.inf)
+            yield
+
+    def _raise_bound(self, current: float) -> None:
+        waiting = self.nodes[0].bound if self.nodes else np.inf
+        self.proof.raise_bound(min(self.finished, current, waiting))
+
+    def _solve(self, node: Node, children: list[Node]) -> Iterator[None]:
+        proof, before = self.proof, node.bound
+        if node.bound < proof.cutoff:
+            restricted = restriction(self.table, node.allowed, node.splits)
+            if restricted is None:
+                return
+            decided = restricted.decided
+            if decided.min() >= 0 and not self.table.options["splittable"][decided].any():
+                node.bound = max(node.bound, self.incumbent.offer(decided[None])[0])
+            else:
+                relaxed = Relaxation(self.table, self.blocks, restricted, node.start, proof)
+                for _ in relaxed.solve(0.15 if self.solved else 0.02):
+                    node.bound = max(node.bound, relaxed.bound)
+                    yield
+                node.bound = max(node.bound, relaxed.bound)
+                if node.branched:
+                    option, side, moved = node.branched
+                    rise = min(node.bound, proof.cutoff, 2 * before) - before
+                    self.rises[side, :, option] += rise / max(moved, 0.05), 1
+                if node.bound < proof.cutoff:
+                    self._round(relaxed)
+                if node.bound < proof.cutoff:
+                    children += self._branch(node, relaxed)
+        if not children:
+            self.finished = min(self.finished, node.bound)
+
+    def _round(self, relaxed: Relaxation) -> Ints:
+        """The option with the most weight, among those that still fit."""
+        weights, nothing = relaxed.weights, np.zeros(len(relaxed.weights))
+        order = np.argsort(-np.maximum.reduceat(weights, self.table.first_option[:-1]))
+        value = np.where(relaxed.node.allowed, -weights, np.inf)
+        priced = relaxed.priced._replace(value=value, air_load=nothing, run_load=nothing)
+        chosen = rounded(self.table, priced, nothing, order)
+        splits = self.incumbent.whole[chosen]
+        if len(relaxed.splittable):
+            splittable = self.table.options["splittable"][chosen] & (weights[chosen] > 0)
+            splits = np.where(splittable, relaxed.mean_split[chosen], splits)
+        self.incumbent.offer(chosen[None], splits[None])
+        return chosen
+
+    def _branch(self, node: Node, relaxed: Relaxation) -> list[Node]:
+        task, allowed, weights = relaxed.task, relaxed.node.allowed, relaxed.weights
+        with np.errstate(invalid="ignore"):
+            option_bounds = relaxed.bound + (relaxed.priced.value - relaxed.priced.least[task])
+        too_dear = allowed & (option_bounds >= self.proof.cutoff)
+        self.finished = min(self.finished, option_bounds[too_dear].min(initial=np.inf))
+        node.allowed, node.start = allowed & ~too_dear, relaxed.start()
+        left = np.add.reduceat(node.allowed, self.table.first_option[:-1], dtype=int)
+
+        def child(allowed: Bools, splits: Floats) -> Node:
+            return Node(node.bound, next(self.serials), allowed, splits, node.start)
+
+        if left.max() > 1:
+            open_ = np.flatnonzero(node.allowed & (left[task] > 1))
+            option = open_[self._scores(open_, weights[open_].clip(1e-4, 1 - 1e-4)).argmax()]
+            is_option = np.arange(len(task)) == option
+            taken = child(node.allowed & (is_option | (task != task[option])), node.splits)
+            refused = child(node.allowed & ~is_option, node.splits)
+            taken.branched = option, 1, 1 - weights[option]
+            refused.branched = option, 0, weights[option]
+            return [taken, refused] if weights[option] > 0.3 else [refused, taken]
+        if too_dear.any() or relaxed.node.decided.min() < 0:
+            return [child(node.allowed, node.splits)]
+        decided = relaxed.node.decided
+        options, mean = self.table.options[decided], relaxed.mean_split[decided]
+        (low, high), rules = node.splits, (options["server_rule"], options["radio_rule"])
+        # Under `proportional`, the others are slowed only by a task's least split.
+        hidden = (mean - low) * ((rules[0] == PROPORTIONAL) | (rules[1] == PROPORTIONAL))
+        score = relaxed.split_spread[decided] + hidden + 1e-6 * (high - low)
+        score *= options["splittable"] & (high - low > _NARROWEST_SPLITS)
+        if not score.any():
+            return []
+        n = score.argmax()
+        below, above, width = node.splits.copy(), node.splits.copy(), high[n] - low[n]
+        cut = mean[n] - hidden[n] / 3
+        below[1, n] = above[0, n] = np.clip(cut, low[n] + 0.05 * width, high[n] - 0.05 * width)
+        return [child(node.allowed, above), child(node.allowed, below)]
+
+    def _scores(self, options: Ints, weights: Floats) -> Floats:
+        """The product of the rises that are expected on the two sides."""
+        known = self.rises.sum(axis=2)
+        mean = (known[:, 0] + 1e-100) / (known[:, 1] + 1)
+        sums, counts = self.rises[:, 0, options], self.rises[:, 1, options]
+        size = self.table.options["run_s"][options]
+        size = np.sqrt((size + 1e-100) / (size.mean() + 1e-100)) + 0.3
+        rise = (sums / mean[:, None] + size) / (counts + 1)
+        return np.asarray(rise[0] * weights * rise[1] * (1 - weights))
+
+    def _dive(self, node: Node) -> Iterator[None]:
+        """Fix the surest options a few at a time, for an incumbent."""
+        allowed, start, task = node.allowed, node.start, self.table.options["task"]
+        previous, hurry = None, 0.25
+        for _ in range(100):
+            relaxed = None
+            if restricted := restriction(self.table, allowed, node.splits):
+                relaxed = Relaxation(self.table, self.blocks, restricted, start, self.proof)
+                yield from relaxed.solve(0.15)
+            if relaxed and relaxed.bound < self.proof.cutoff:
+                previous, chosen = relaxed, self._round(relaxed)
+            elif previous and hurry:  # try once more from the step before, with one option
+                relaxed, hurry = previous, 0.0
+            else:
+                return
+            undecided = np.flatnonzero(relaxed.node.decided < 0)
+            if not len(undecided) or relaxed.bound >= self.proof.cutoff:
+                return
+            weights = relaxed.weights[chosen[undecided]]
+            sure = (weights > 0.97).sum()
+            fixed = undecided[np.argsort(-weights)[: sure + 1 + int(hurry * (len(weights) - sure))]]
+            is_fixed = np.zeros(len(chosen), bool)
+            is_fixed[fixed] = True
+            allowed, start = relaxed.node.allowed & ~is_fixed[task], relaxed.start()
+            allowed[chosen[fixed]] = True

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from vnoma_opt.api.instances import PROBLEMS
 from vnoma_opt.cli import arguments
 from vnoma_opt.cli.output import print_json, print_table, showing_progress
 from vnoma_opt.reporting.text import counted
@@ -38,12 +39,15 @@ def _list(given: Namespace) -> int:
     elif given.names:
         print(*(entry.name for entry in entries), sep="\n")
     else:
-        rows = [["name", "tasks", "slots", "best (J)", "bound (J)", "status", "about"]]
+        rows = [["name", "tasks", "slots", "best", "bound", "status", "about"]]
         for entry in entries:
             best = entry.best
             status = "optimal" if best.status == "optimal" else f"open, {best.gap:.2%}"
-            figures = (f"{n:.7g}" for n in (best.tasks, best.slots, best.objective, best.bound))
-            rows.append([entry.name, *figures, status, entry.recipe.about])
+            costs = map(
+                PROBLEMS[entry.recipe.problem].objective.shown, (best.objective, best.bound)
+            )
+            sizes = str(best.tasks), str(best.slots)
+            rows.append([entry.name, *sizes, *costs, status, entry.recipe.about])
         print_table(rows)
     return 0
 
@@ -66,7 +70,9 @@ def _verify(given: Namespace) -> int:
             if given.json:
                 continue
             if result and not outcome.faults:
-                verdict = f"{result.status}, {result.objective:.7g} J, bound {result.bound:.7g} J"
+                shown = PROBLEMS[result.instance.problem].objective.shown
+                cost, bound = shown(result.objective or 0.0), shown(result.bound or 0.0)
+                verdict = f"{result.status}, {cost}, bound {bound}"
             else:
                 verdict = f"FAULT: {'; '.join(outcome.faults)}"
             print(f"{outcome.name}: {verdict}", flush=True)

@@ -18,7 +18,7 @@ from vnoma_opt.suite.recipes import Recipe, recipes
 
 
 class Best(Record, frozen=True):
-    """What is known of one instance. The optimum is from `bound` to `objective`, in joules."""
+    """What is known of one instance. The optimum is from `bound` to `objective`."""
 
     slots: int
     tasks: int

@@ -12,7 +12,7 @@ from tests.optim.clocks import work_done
 from vnoma_opt.core.budget import UNLIMITED, Budget, stopping_on_interrupt
 from vnoma_opt.edge_cloud import problem as edge_cloud
 from vnoma_opt.edge_cloud import relaxation
-from vnoma_opt.edge_cloud.exact.stages import improve as improve_edge_cloud
+from vnoma_opt.edge_cloud.problem import improve as improve_edge_cloud
 from vnoma_opt.noma import problem as noma
 from vnoma_opt.noma.exact.enumeration_kernels import Tasks, pack
 from vnoma_opt.noma.exact.stages import improve as improve_noma

@@ -13,7 +13,6 @@ import pytest
 
 from vnoma_opt.core.budget import Budget
 from vnoma_opt.edge_cloud import problem as edge_cloud
-from vnoma_opt.edge_cloud.exact import stages as edge_cloud_stages
 from vnoma_opt.noma import problem as noma
 from vnoma_opt.noma.exact import stages as noma_stages
 from vnoma_opt.optim.proof import Proof
@@ -77,7 +76,7 @@ class HandicappedProof(Proof):
 
 def _method(slot):
     is_noma = hasattr(slot, "cycles_per_bit")
-    return (noma, noma_stages) if is_noma else (edge_cloud, edge_cloud_stages)
+    return (noma, noma_stages) if is_noma else (edge_cloud, edge_cloud)
 
 
 def start(slot, gap=0.0, incumbent=math.inf, withhold=False):

@@ -1,6 +1,7 @@
 """`edge-cloud`, as the rest of the toolkit sees it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +24,8 @@ from vnoma_opt.edge_cloud.rl.reward import (
     reward,
     with_max_tasks,
 )
+from vnoma_opt.edge_cloud.shares import decide
+from vnoma_opt.edge_cloud.table import table_of
 from vnoma_opt.edge_cloud.types import Decision, Slot, check_slots, task_gains
 from vnoma_opt.edge_cloud.workload import hopeless_tasks, most_cost
 from vnoma_opt.optim.proof import Proof
@@ -53,9 +56,11 @@ def unused_rsus(slots: Sequence[Slot]) -> list[str]:
 
 # These modules are slow to import, so each is loaded when it is first used.
 def improve(proof: Proof, budget: Budget) -> None:
-    from vnoma_opt.edge_cloud.exact import stages
+    from vnoma_opt.mec.exact import stages
 
-    stages.improve(proof, budget)
+    if budget.seconds_left:
+        table = table_of(proof.slot)
+        stages.solve(proof, table, partial(decide, proof.slot, table), budget)
 
 
 def relax(proof: Proof, budget: Budget) -> None:

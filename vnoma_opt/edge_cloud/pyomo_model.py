@@ -13,10 +13,9 @@ from pyomo.environ import Binary, Constraint, NonNegativeReals, Var, quicksum
 
 from vnoma_opt.core.limits import require_size
 from vnoma_opt.edge_cloud.evaluate import evaluate
-from vnoma_opt.edge_cloud.exact.lagrangian import easy_prices
 from vnoma_opt.edge_cloud.shares import best_shares
 from vnoma_opt.edge_cloud.types import Decision, Slot
-from vnoma_opt.edge_cloud.workload import Workload, most_cost
+from vnoma_opt.edge_cloud.workload import Workload, most_cost, typical_cost
 from vnoma_opt.optim.pyomo_model import Search, SlotModel, chosen
 
 _MOST_OPTIONS = 40_000
@@ -33,7 +32,7 @@ class Model(SlotModel):
         work = Workload.of(slot, tolerance)
         if form == "linear":
             self.time_share = 0.3
-        self.typical_cost = float(easy_prices(work, 1 / work.servers).sum()) or most_cost(slot)
+        self.typical_cost = typical_cost(work) or most_cost(slot)
 
         N, S = range(slot.tasks), range(work.servers)
         # A share is of the stated capacity, so the tolerance lets shares add up to `wider`.

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from vnoma_opt.core.arrays import Floats, Ints
 from vnoma_opt.core.budget import Budget
-from vnoma_opt.edge_cloud.exact.lagrangian import certified_bound, easy_prices, solve_subproblems
-from vnoma_opt.edge_cloud.exact.stages import relax_by_newton
-from vnoma_opt.edge_cloud.workload import Workload, hopeless_tasks
+from vnoma_opt.edge_cloud.table import table_of
+from vnoma_opt.edge_cloud.workload import Workload, hopeless_tasks, typical_cost
+from vnoma_opt.mec.exact import bounds
 from vnoma_opt.optim.convex import solve_for_duals
 from vnoma_opt.optim.proof import Proof
 
@@ -23,13 +23,11 @@ def relax(proof: Proof, budget: Budget) -> None:
     if hopeless_tasks(proof.slot):
         proof.raise_bound(np.inf)
     elif proof.slot.tasks * proof.slot.network.servers > _MOST_CONIC_PAIRS:
-        relax_by_newton(proof, Workload.of(proof.slot), budget)
+        bounds.relax(proof, table_of(proof.slot), budget)
     elif proof.slot.tasks:
         work = Workload.of(proof.slot)
         for prices in _capacity_prices(work, proof.cutoff, budget):
-            proof.raise_bound(
-                certified_bound(solve_subproblems(work, prices[None]), prices[None])[0]
-            )
+            proof.raise_bound(bounds.price_bound(table_of(proof.slot), prices, np.zeros(0)))
 
 
 def _capacity_prices(work: Workload, cutoff: float, budget: Budget) -> list[Floats]:
@@ -59,7 +57,7 @@ def _capacity_prices(work: Workload, cutoff: float, budget: Budget) -> list[Floa
         cp.SOC(run + cpu, cp.vstack([2 * placed, run - cpu]), axis=0),
         cp.SOC(air + bandwidth, cp.vstack([2 * placed, air - bandwidth]), axis=0),
     ]
-    unit = (easy_prices(work, 1 / work.servers).sum() or cutoff) / tasks
+    unit = (typical_cost(work) or cutoff) / tasks
     capacity = used <= 1
     if solve_for_duals(cp.Problem(cp.Minimize(joules / unit), [*physics, capacity]), budget):
         return [capacity.dual_value.clip(0) * unit]

@@ -3,12 +3,18 @@
 import numpy as np
 
 from vnoma_opt.core.arrays import Floats, Ints, share_out
-from vnoma_opt.core.limits import TOLERANCE
 from vnoma_opt.edge_cloud.evaluate import evaluate
-from vnoma_opt.edge_cloud.exact.lagrangian import best_prices, easy_prices, solve_subproblems
+from vnoma_opt.edge_cloud.table import table_of
 from vnoma_opt.edge_cloud.types import Decision, Slot
 from vnoma_opt.edge_cloud.workload import Workload, most_cost
+from vnoma_opt.mec.exact.allocation import AIR_LOAD, COLUMNS, RUN_LOAD, costs_of
+from vnoma_opt.mec.exact.incumbent import STRETCH
+from vnoma_opt.mec.exact.records import Table
+from vnoma_opt.mec.exact.scale import widened
+from vnoma_opt.optim.compiled import small_job
 from vnoma_opt.optim.proof import well_above
+
+_SMALL_JOB = 200
 
 
 def from_weights(slot: Slot, server: Ints, cpu: Floats, bandwidth: Floats) -> Decision:
@@ -25,22 +31,23 @@ def best_shares(slot: Slot, server: Ints, stretch: bool = False) -> Decision | N
 
     It keeps to the stated limits, and draws on their tolerance only where it must, or to `stretch`.
     """
-    enough = well_above(most_cost(slot))
-    for tolerance in (0.0, 0.95 * TOLERANCE)[stretch:]:
-        work = Workload.of(slot, tolerance).placed(server[None])
-        if not work.usable.all():
-            continue
-        prices, bounds = best_prices(work, easy_prices(work), enough)
-        if bounds[0] < enough:
-            subproblems = solve_subproblems(work, prices)
-            split = from_weights(
-                slot, server, subproblems.run_paid.ravel(), subproblems.air_paid.ravel()
-            )
-            wider = 1 + tolerance
-            decision = Decision(server, split.cpu_hz * wider, split.bandwidth_hz * wider)
+    table = table_of(slot, server)
+    with small_job(slot.tasks <= _SMALL_JOB):
+        for factor in (1.0, STRETCH)[stretch:]:
+            decision = decide(slot, table, np.arange(slot.tasks), np.ones(slot.tasks), factor)
             if evaluate(slot, decision).feasible:
                 return decision
     return None
+
+
+def decide(slot: Slot, table: Table, chosen: Ints, splits: Floats, factor: float) -> Decision:
+    """The best shares for these options, with every limit times `factor`. They may be too small."""
+    options, rows = widened(table.options[chosen], factor), np.zeros((1, slot.tasks, COLUMNS))
+    members, enough = np.arange(slot.tasks)[None], well_above(most_cost(slot))
+    costs_of(table._replace(options=options), members, splits[None], rows, enough)
+    server = options["server"].astype(np.int64)
+    shares = from_weights(slot, server, rows[0, :, RUN_LOAD], rows[0, :, AIR_LOAD])
+    return Decision(server, shares.cpu_hz * factor, shares.bandwidth_hz * factor)
 
 
 def easy_shares(slot: Slot, server: Ints, work: Workload) -> Decision:

@@ -1,10 +1,10 @@
-"""An `edge-cloud` slot in shares of capacity, which scales well (docs/theory.md, section 3.1)."""
+"""An `edge-cloud` slot in shares of capacity, which scales well."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Bools, Floats, Ints, safe_divide
+from vnoma_opt.core.arrays import Bools, Floats, Ints, safe_divide, sum_by
 from vnoma_opt.core.limits import TOLERANCE
 from vnoma_opt.edge_cloud.evaluate import air_hz_seconds, wire
 from vnoma_opt.edge_cloud.types import Slot
@@ -53,22 +53,18 @@ class Workload:
     def usable(self) -> Bools:
         return np.isfinite(self.wire_j)
 
-    def placed(self, placements: Ints) -> "Workload":
-        """From a workload with every option: the batch of placements (B, N)."""
-        return self._indexed((0, np.arange(placements.shape[1])[:, None], placements[..., None]))
-
-    def __getitem__(self, batch: Ints | Bools) -> "Workload":
-        return self._indexed(batch)
-
-    def _indexed(self, index: object) -> "Workload":
-        names = ("server", "server_power_w", "run_s", "wire_j", "spare_s")
-        return replace(self, **{name: getattr(self, name)[index] for name in names})
-
 
 def hz_per_watt(slot: Slot) -> Floats:
     """At scale, loads follow this. A free server counts as a very cheap one, since wires cost."""
     power_w = slot.network.server_power_w
     return np.asarray(slot.server_cpu_hz / (np.maximum(power_w, 0.01 * power_w.max()) + 1e-100))
+
+
+def typical_cost(work: Workload) -> float:
+    """Without wires and deadlines, and with each task spread evenly over the servers."""
+    run = np.sqrt(work.server_power_w * work.run_s)[0].sum(axis=0) / work.servers
+    air = sum_by(work.rsu[:, 0], np.sqrt(work.tx_power_w * work.air_s)[:, 0], work.servers)
+    return float(run @ run + air @ air)
 
 
 def hopeless_tasks(slot: Slot) -> list[int]:

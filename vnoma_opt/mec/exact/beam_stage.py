@@ -1,4 +1,4 @@
-"""Beam searches of growing width, for slots whose resources are all free (docs/theory-mec.md, 8)."""
+"""Beam searches of growing width, where all resources are free (docs/theory-mec.md, section 8)."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Branch and bound on options and then splits, with new prices at each node (docs/theory-mec.md, 9)."""
+"""Branch and bound on options and then splits, with new prices (docs/theory-mec.md, section 9)."""
 
 import heapq
 from collections.abc import Iterator

@@ -76,7 +76,7 @@ class Relaxation:
         generates = len(self.splittable) or len(self.blocks.members)
         if generates:
             self.price(self.prices)
-        radius, first = self.smoothing / np.sqrt(len(self.node.decided)), self.smoothing
+        radius = self.smoothing / np.sqrt(len(self.node.decided))
         for turn in range(_MOST_ROUNDS):
             cutoff = self.proof.cutoff
             if self.bound >= cutoff:

@@ -15,7 +15,7 @@ from vnoma_opt.mec.exact.root import root_relaxation, round_root
 from vnoma_opt.optim.compiled import small_job
 from vnoma_opt.optim.proof import Proof
 
-_SMALL_JOB = 40
+_SMALL_JOB = 200
 _HEAD_START = 5000
 
 

@@ -3,8 +3,8 @@
     python benchmarks/traces.py [--baseline CHECKOUT] [--megabytes 1000] [--only PATTERN]
 
 `--baseline` is the source of another release, which then runs each case too. The XML is also read
-by sumolib, if it is installed. Each case is a process of its own, start-up included. Time is
-the CPU time of all its threads, and memory its peak resident size.
+by sumolib, if it is installed. Each case is a process of its own, start-up included. Its
+CPU time is that of all its threads, and its memory is the peak resident size.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import cache, partial
 from importlib.util import find_spec
@@ -80,19 +81,19 @@ def write_trace(path: Path, megabytes: int) -> int:
     """Steady traffic, in which two vehicles enter and two leave each second. Returns the steps."""
     start, step, name, rest, end = FORMS[path.suffix]
     routes = [[rest.format(**attributes(r, t)) for t in range(TRIP_STEPS)] for r in range(ROUTES)]
-    each_step, time = ON_THE_ROAD // TRIP_STEPS, 0
+    each_step, now = ON_THE_ROAD // TRIP_STEPS, 0
     with path.open("w") as file:
         written = file.write(start)
         while written < megabytes * 10**6:
-            before, after = name.replace("{time}", str(time)).split("{number}")
+            before, after = name.replace("{time}", str(now)).split("{number}")
             rows = "".join(
-                f"{before}{n}{after}{routes[n % ROUTES][time + TRIP_STEPS - 1 - n // each_step]}"
-                for n in range(time * each_step, time * each_step + ON_THE_ROAD)
+                f"{before}{n}{after}{routes[n % ROUTES][now + TRIP_STEPS - 1 - n // each_step]}"
+                for n in range(now * each_step, now * each_step + ON_THE_ROAD)
             )
-            written += file.write(step.format(time=time, rows=rows))
-            time += 1
+            written += file.write(step.format(time=now, rows=rows))
+            now += 1
         file.write(end)
-    return time
+    return now
 
 
 def taxi_rows(taxi: int) -> str:
@@ -138,15 +139,16 @@ def generate(trace: Path, *flags: str) -> list[str]:
     return ["-m", "vnoma_opt", "generate", "noma", "--trace", str(trace), "-o", output, *flags]
 
 
-def measure(arguments: list[str], source: Path) -> tuple[float, float]:
-    """CPU seconds and peak megabytes of a Python process that imports from `source`."""
+def measure(arguments: list[str], source: Path) -> tuple[float, float, float]:
+    """Wall seconds, CPU seconds and peak megabytes of a Python process that imports from `source`."""
     quiet, path = subprocess.DEVNULL, os.environ | {"PYTHONPATH": str(source)}
-    command = [sys.executable, *arguments]
+    command, began = [sys.executable, *arguments], time.perf_counter()
     with subprocess.Popen(command, stdout=quiet, stderr=quiet, cwd=source, env=path) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"failed: {arguments}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 10**6
+    wall = time.perf_counter() - began
+    return wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 10**6
 
 
 def main() -> None:
@@ -164,18 +166,19 @@ def main() -> None:
         f"{size:,} taxi files": partial(fleet_cases, size),
         f"{10 * size:,} taxi files": partial(fleet_cases, 10 * size),
     }
-    print("| trace | MB | case | CPU s | peak MB | baseline: CPU s | peak MB | times as fast |")
-    print("|---|--:|---|--:|--:|--:|--:|--:|")
+    usage, cells = "wall s | CPU s | peak MB", " {:.1f} | {:.1f} | {:.0f} |".format
+    print(f"| trace | MB | case | {usage} | baseline: {usage} | times as fast, by CPU |")
+    print("|---|--:|---|" + "--:|" * 7)
     for label in filter(re.compile(given.only).search, traces):
         with tempfile.TemporaryDirectory(dir=given.folder) as name:
             for case, arguments in traces[label](folder := Path(name).absolute()):
                 (folder / "instance.json").unlink(missing_ok=True)
                 megabytes = sum(file.stat().st_size for file in folder.iterdir()) / 10**6
-                seconds, peak_mb = measure(arguments, Path(__file__).resolve().parents[1])
-                row = f"| {label} | {megabytes:,.0f} | {case} | {seconds:.1f} | {peak_mb:.0f} |"
+                now = measure(arguments, Path(__file__).resolve().parents[1])
+                row = f"| {label} | {megabytes:,.0f} | {case} |{cells(*now)}"
                 if given.baseline and "files" not in label and "sumolib" not in case:
-                    before, peak_mb = measure(arguments, given.baseline.resolve())
-                    row += f" {before:.1f} | {peak_mb:.0f} | {before / seconds:.1f} |"
+                    before = measure(arguments, given.baseline.resolve())
+                    row += f"{cells(*before)} {before[1] / now[1]:.1f} |"
                 print(row, flush=True)
 
 

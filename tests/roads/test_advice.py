@@ -60,6 +60,12 @@ FLAGS = {
     "day or month": (table("id,t,x,y", "02/03/2024 08:00:0{}".format), "", (2, 3)),
     "another pattern": (table("id,t,x,y", "02 03 2024 08:00:0{}".format), "", (2, 3)),
     "no separators": (table("id,t,x,y", "2024030208000{}".format), "", (2, 3)),
+    "no separators or seconds": (table("id,t,x,y", "20240302080{}".format), "", (2, 3)),
+    "no separators or date": (table("id,t,x,y", lambda n: f"08{n:02}59"), "", (2, 3)),
+    "a day's seconds": (table("id,day,t,x,y", lambda n: f"{n // 2},{n}"), "", (2, 3)),
+    "unused count": ("Zeit,x,y\n0,500,0\n1,510,0\n2,520,0\n", "", (1, 3)),
+    "unused and falling": ("Zeit,x,y\n20,500,0\n10,510,0\n0,520,0\n", "", (1, 3)),
+    "ids of rows": ("id,t,x,y\n1,0,500,0\n2,5,510,0\n3,10,520,0\n", "", (1, 3)),
     "serial dates": (table("id,t,x,y", lambda n: 45353.3 + n / 86400), "", (2, 3)),
     "GBK": (table("车牌号,时间,横坐标,纵坐标").encode("gbk"), "", (2, 3)),
     "UTF-16": (PLAIN.encode("utf-16"), "", (2, 3)),
@@ -93,6 +99,14 @@ CHOICES = [
     ("t,x,y,v\n0,500,0,1\n1,510,0,1\n", "", "id=null if each file", "--columns id=null", (1, 2)),
     (table("id,sek,x,y"), "--columns id=null", "time=null", "--columns id=null,time=null", (6, 1)),
     ("id,x,y\na,500,0\na,600,0\n", "", "id=null,time=null", "--columns id=null,time=null", (2, 1)),
+    ("id,t,x,y\n1,0,500,0\n2,5,510,0\n3,10,520,0\n", "", "id=NAME", "--columns id=id", (3, 3)),
+    (GPS, "--frame-rate 25", "drop --frame-rate", "", (3, 10)),
+    (table("id,t_ms,x,y"), "--frame-rate 25", "drop --frame-rate", "", (2, 3)),
+    (PLAIN, "--frame-rate 25 --time-format s", "drop --time-format", "--frame-rate 25", (2, 3)),
+    (GPS, "--time-format %d.%m.%Y", "change the pattern", "--time-format '%F %T'", (3, 10)),
+    (PLAIN, "--encoding utf-16", "drop --encoding", "", (2, 3)),
+    (PLAIN.encode("utf-16-le"), "--encoding utf-16", "utf-16-le", "--encoding utf-16-le", (2, 3)),
+    (PLAIN, "--encoding gkb", "try utf-8", "--encoding utf-8", (2, 3)),
     (GPS, "--coordinates metres", "drop --coordinates metres", "", (3, 10)),
     (sumo_xml(), "--columns id=1", "drop --columns", "", (3, 10)),
     ("x,y\n500,600\n", "--slots 3", "drop --start and --slots", "", (1, 1)),
@@ -140,6 +154,11 @@ EDITS = [
     ),
     (PLAIN + "2,3,5", "delete that row", lambda t: t[:-5]),
     (PLAIN.replace("y\n", "y,note\n")[:-1], "end it with a line break", lambda t: t + "\n"),
+    (
+        table("id,date,t,x,y", lambda n: f"2024-03-0{1 + n},0"),
+        "write them as HH:MM:SS",
+        lambda t: t.replace(",0,", ",00:00:00,"),
+    ),
     (SWAPPED, "exchange their names", lambda t: t.replace("lat,lon", "lon,lat")),
     (
         table("id,t,x,y", MIDNIGHT.__getitem__),
@@ -165,6 +184,35 @@ def test_advice_about_several_files_works(generate):
     same_id = {name: f"id,t,x,y\n1,0,{x},0\n1,1,{x},9\n" for name, x in (("a", 500), ("b", 900))}
     assert "--columns id=null for a vehicle a file" in generate("--trace a b", **same_id)
     assert generate("--trace a --trace b --columns id=null")[:2] == (2, 2)
+
+
+def test_advice_about_pixels_works(generate):
+    assert "under x_m and y_m" in generate("--trace t --columns x=3,y=4", t=table("id,t,x_px,y_px"))
+    assert generate("--trace t --columns x=3,y=4", t=table("id,t,x_m,y_m"))[:2] == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "advice"),
+    [
+        ("<fcd-export>", "<!DOCTYPE a><fcd-export>", "delete it"),
+        (' x="312.00"', "", "lacks 'x'; add it"),
+        ('"103"', '""', "correct it"),
+        ("</fcd-export>", "", "write or download it again"),
+        ("fcd-export", "routes", "give SUMO's --fcd-output"),
+    ],
+)
+def test_advice_about_xml_works(generate, old, new, advice):
+    assert advice in generate("--trace t", t=sumo_xml().replace(old, new))
+    assert generate("--trace t", t=sumo_xml())[:2] == (3, 10)
+
+
+def test_advice_about_a_list_of_sites_as_a_whole_works(generate):
+    assert "drop --sites" in generate("--trace t --sites s", t=PLAIN, s="x,y\n9000,9000\n")
+    assert generate("--trace t")[:2] == (2, 3)
+    assert "give it as --trace" in generate("--sites t", t=sumo_xml())
+    assert generate("--trace t")[:2] == (3, 10)
+    assert "give one list" in generate("--sites a b", a=SITES, b="lat,lon\n52.5,13.4\n")
+    assert generate("--sites a")[2] == 2
 
 
 def test_advice_about_a_packed_file_works(generate):

@@ -83,7 +83,8 @@ HASHES = ["1".zfill(32), "2".zfill(32)]
 DOWNLOADS = {
     "t-drive": (
         by_vehicle("log/{}.txt", lambda v, t, x, y: f"{v},{date(t)},{x},{y}\r\n", BEIJING)
-        | {"log/0.txt": "", "log/3.txt": "", "user_guide.pdf": "%PDF"},
+        | {"log/0.txt": "", "log/3.txt": "", "user_guide.pdf": "%PDF", "06.zip": "PK\3\4"}
+        | {"log/.ipynb_checkpoints/1.txt": f"7,{date(START)},116.4,39.9\n"},
         30,
     ),
     "shanghai-taxi": (
@@ -134,6 +135,18 @@ DOWNLOADS = {
     ),
     "ngsim": ({"t.csv": NGSIM + ngsim(",")}, 0.1),
     "ngsim with thousands separators": ({"t.csv": NGSIM + ngsim(",", '"{:,}"')}, 0.1),
+    "ngsim under a title, with words": (
+        {"t.csv": "sep=,\nUS-101\n" + NGSIM.replace("_", " ") + ngsim(",")},
+        0.1,
+    ),
+    "ngsim with decimal commas": (
+        {"t.csv": NGSIM.replace(",", ";") + ngsim(";").replace(".", ",")},
+        0.1,
+    ),
+    "ngsim with times of ten digits": (
+        {"t.csv": NGSIM + ngsim(",").replace(str(EPOCH)[:5], "12")},
+        0.1,
+    ),
     "ngsim as text": ({"t.txt": "   " + ngsim("   ").replace("\n2", "\n   2")}, 0.1),
     "highd": ({"01_tracks.csv": HIGHD, "01_tracksMeta.csv": "id,width\n", "01.png": "PNG"}, 0.04),
     "cologne": ({"koln.tr": lengths(lambda v, n, x, y: f"{21600 + n} {v} {x} {y} 9.5\n")}, 1),
@@ -237,6 +250,10 @@ def test_an_ns2_node_waits_turns_on_its_way_and_jumps(tmp_path):
     [
         ("id,time,x (ft),y (ft)", 0.3048, {}, 1),
         ("id,time,x_km,y_km", 1000, {}, 1),
+        ("id,time (milliseconds),x [mm],y [mm]", 0.001, {}, 0.001),
+        ("id,time_millis,x_meters,y_meters", 1, {}, 0.001),
+        ("id,minutes,x,y", 1, {"columns": {"time": 2}}, 60),
+        ("Vehicle_ID,Frame_ID,Global_X,Global_Y", 0.3048, {"columns": {"x": 3, "y": 4}}, 0.1),
         ("编号,时间(毫秒),X坐标(米),Y坐标(米)", 1, {}, 0.001),
         ("id,time,x,y", 0.3048, {"coordinates": "feet"}, 1),
         ("trackId,frame,xCenter,yCenter", 1, {"frame_rate": 20}, 0.05),
@@ -251,6 +268,11 @@ def test_units_come_from_the_header_or_the_options(
 ):
     rows = lengths(lambda *cells: text([cells]), metres_a_unit)
     require_true_movement(imported(tmp_path, f"{header}\n{rows}", **options), every_s)
+
+
+def test_a_faulty_first_row_of_a_data_set_is_refused_and_not_passed_over(tmp_path):
+    with pytest.raises(InputError, match="row 2, column 'Local_X': 'n/a' is not a number"):
+        imported(tmp_path, NGSIM + ngsim(",").replace("328.084", "n/a", 1))
 
 
 def test_a_frame_number_is_neither_the_id_nor_the_time_beside_a_timestamp(tmp_path):

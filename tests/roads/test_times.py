@@ -43,6 +43,8 @@ SAME = {
         gps_rows(lambda t: f"2024-03-02 08:01:{t - 60}{'.0' * (t % 2)}"),
         None,
     ),
+    "a fraction after a comma": (dated('"%Y-%m-%d %H:%M:%S,0"'), None),
+    "digits in two columns": (renamed(dated("%Y%m%d,%H%M%S"), "date,time"), "%H%M%S"),
     "Chinese": (dated("%Y年%m月%d日 %H:%M:%S"), None),
     "a year of two digits": (dated("%m/%d/%y %H:%M:%S"), None),
     "microseconds in the header": (renamed(gps_rows(lambda t: t * 10**6), "time_us"), None),
@@ -62,7 +64,8 @@ def test_every_way_to_write_times_gives_the_same_slots(tmp_path, form):
     [
         (EITHER_ORDER, 'or the month first; give --time-format "%d/%m/%Y %H:%M:%S" or'),
         (SERIAL, "seconds or a spreadsheet's date"),
-        (dated("%Y%m%d%H%M%S"), "a date without separators"),
+        (dated("%Y%m%d%H%M%S"), "a time without separators"),
+        (gps_rows(lambda t: f"18{t * 7 // 60:02}{t * 7 % 60:02}"), "without separators"),
         (dated("%H:%M:%S"), "both sides of midnight"),
         (dated("%M:%S"), "is not a time; give its pattern"),
     ],

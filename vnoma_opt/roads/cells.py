@@ -51,6 +51,12 @@ class Block:
         return ids
 
 
+def _has_thousands_commas(block: Block, cells: pl.Series) -> bool:
+    """A spreadsheet may have saved the same data set with decimal commas."""
+    expected = block.columns.layout.thousands_commas and block.columns.separator == ","
+    return expected and cells.str.contains(r"^[^,]*$|^-?\d{1,3}(,\d{3})+(\.\d*)?$").all()
+
+
 class Numbers:
     """Reads one table's numbers, which all have decimal points or all have decimal commas."""
 
@@ -62,7 +68,7 @@ class Numbers:
         cells = block.cells[role]
         values, marks = cells.cast(pl.Float64, strict=False), {"."}
         if values.has_nulls():
-            comma = "" if block.columns.layout.thousands_commas else "."
+            comma = "" if _has_thousands_commas(block, cells) else "."
             values = cells.str.replace_many([",", "−"], [comma, "-"]).cast(pl.Float64, strict=False)
             marks.add("," if comma else ".")
             grouped = values.is_null() & cells.str.contains(r"\d[.,'\s]\d{3}[.,'\s]")

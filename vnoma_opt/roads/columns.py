@@ -10,19 +10,30 @@ from vnoma_opt.roads.options import ChosenColumns, Coordinates
 
 GENERATED = "\x1f"
 """The separator in the rows that are made of XML and ns-2 files. XML cannot hold it."""
-_LENGTHS: dict[str, Coordinates] = {
-    **dict.fromkeys(("m", "metres", "meters", "米"), "metres"),
-    **dict.fromkeys(("ft", "feet", "foot", "英尺"), "feet"),
-    **dict.fromkeys(("km", "kilometres", "kilometers", "公里", "千米"), "kilometres"),
-    **dict.fromkeys(("mi", "miles"), "miles"),
-    "cm": "centimetres",
+_LENGTHS: dict[Coordinates, str] = {
+    "metres": "m metre meter 米",
+    "feet": "ft foot 英尺",
+    "kilometres": "km kilometre kilometer 公里 千米",
+    "centimetres": "cm centimetre centimeter 厘米",
+    "millimetres": "mm millimetre millimeter 毫米",
+    "miles": "mi mile",
 }
 _TIME_UNITS = {
-    **{unit: unit for unit in ("ns", "us", "ms", "s", "min", "h", "days", "frames")},
-    **{"sec": "s", "seconds": "s", "minutes": "min", "hours": "h", "frame": "frames"},
-    **{"秒": "s", "毫秒": "ms", "分钟": "min", "小时": "h", "帧": "frames"},
+    "ns": "nsec nano nanosecond",
+    "us": "µs μs usec micro microsecond 微秒",
+    "ms": "msec milli millisec millisecond 毫秒",
+    "s": "sec second 秒",
+    "min": "minute 分钟",
+    "h": "hr hour 小时",
+    "days": "",
+    "frames": "frame 帧",
 }
-_UNITS = {*_LENGTHS, *_TIME_UNITS, "deg", "degrees", "dd", "wgs84", "utc", "度"}
+_UNITS = {
+    spelling: unit
+    for unit, words in {**_LENGTHS, **_TIME_UNITS, "": "deg degree dd wgs84 utc 度"}.items()
+    for word in words.split()
+    for spelling in (word, word + "s" * (len(word) > 2))
+} | {unit: unit for unit in (*_LENGTHS, *_TIME_UNITS)}
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?=时间|经度|纬度)|(?<=时间|经度|纬度)")
 _SUMO_PREFIX = re.compile(r"^(timestep_)?(vehicle_|person_)?", re.IGNORECASE)
 
@@ -74,8 +85,11 @@ class Columns:
     @property
     def time_unit(self) -> str | None:
         name = self.name("time") if "time" in self.index else ""
-        unit = _TIME_UNITS.get(_split(name)[1])
-        return unit or ("frames" if re.search("(?i)frame|帧", name) else None)
+        words, unit = _split(name)
+        unit = unit or _UNITS.get(
+            "frame" if re.search("(?i)frame|帧", name) else "".join(words), ""
+        )
+        return unit if unit in _TIME_UNITS else None
 
     @property
     def meaning(self) -> object:
@@ -113,8 +127,10 @@ def recognise(
             f"choose one, as in {option} {role}={matches[role][0] + 1}"
         )
     index = {{"lon": "x", "lat": "y"}.get(role, role): matches[role][0] for role in used}
-    unit = _LENGTHS.get(_split(row[index["x"]])[1]) if way == ("x", "y") else "degrees"
-    return Columns(row, index, unit, from_sumo)
+    if way != ("x", "y"):
+        return Columns(row, index, "degrees", from_sumo)
+    said = _split(row[index["x"]])[1]
+    return Columns(row, index, next((unit for unit in _LENGTHS if unit == said), None), from_sumo)
 
 
 def _bare(cell: str, row: Sequence[str]) -> str:
@@ -128,7 +144,7 @@ def _bare(cell: str, row: Sequence[str]) -> str:
 def _split(name: str) -> tuple[list[str], str]:
     """A name's words, and its unit."""
     words = re.findall(r"[^\W_]+", _WORD_START.sub(" ", name).lower())
-    return (words[:-1], words[-1]) if len(words) > 1 and words[-1] in _UNITS else (words, "")
+    return (words[:-1], _UNITS[words[-1]]) if words[1:] and words[-1] in _UNITS else (words, "")
 
 
 def _matches(names: list[list[str]], role: Role) -> list[int]:

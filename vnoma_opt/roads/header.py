@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.roads.columns import Columns, Role, recognise
-from vnoma_opt.roads.layouts import UNKNOWN, DataSet, layouts_like
+from vnoma_opt.roads.layouts import UNKNOWN, DataSet, layout_of_header, layouts_like
 from vnoma_opt.roads.options import ChosenColumns
 
 _SEPARATORS = ",;\t| "
@@ -36,16 +36,17 @@ def find_header(
     if layout is UNKNOWN:
         alike = layouts_like(first).values()
         layout = next((each for each in alike if each.distinctive), UNKNOWN)
-    chosen = {role: name for role, name in layout.columns.items() if role in roles} | chosen
     unconfirmed, unfit = [], None
     for separator in _SEPARATORS:
-        rows = [cells_of(line, separator) for line in head]
+        rows, names = [cells_of(line, separator) for line in head], layout.header.split()
         for at, row in list(enumerate(rows))[layout.preamble_lines :]:
-            numbers, names = [str(n + 1) for n in range(len(row))], layout.header.split()
+            numbers = [str(n + 1) for n in range(len(row))]
+            its = layout_of_header(row) if layout is UNKNOWN else layout
+            usual = {role: name for role, name in its.columns.items() if role in roles}
             if bare := any(map(_NUMBER.fullmatch, row)) and 0 < len(names) <= len(row):
                 row = names + numbers[len(names) :]
             try:
-                columns = recognise(row, roles, chosen, option)
+                columns = recognise(row, roles, usual | chosen, option)
             except InputError as error:  # this may be a title
                 columns, unfit = None, unfit or error
             if columns is None:
@@ -53,13 +54,16 @@ def find_header(
             x = next(iter(columns.index.values()))
             if _NUMBER.fullmatch(row[x]):  # data, under columns chosen by number
                 columns, bare = replace(columns, header=numbers), True
-            columns = replace(columns, separator=separator, layout=layout)
+            columns = replace(columns, separator=separator, layout=its)
             columns = replace(columns, lines_above=at + (not bare), named=not bare)
             # A title may speak of "latitude, longitude" too, but no numbers stand under it.
             below = next((row for row in rows[at + (not bare) :] if "".join(row).strip()), [])
             if x < len(below) and re.fullmatch(r"(POINT)?[-+\d.,eE\s/()\[\]]*", below[x]):
+                if re.search(r"(?i)(?<![a-z])(px|pixels?)\b|像素", row[x]):
+                    raise InputError(f"{row[x]!r} is in pixels; give metres, under x_m and y_m")
                 return columns
             unconfirmed.append(columns)
+            names = []  # or a faulty first row would be passed over as a title
     if unconfirmed and not unfit:
         return unconfirmed[0]
     if "\ufffd" in first:

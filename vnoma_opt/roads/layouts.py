@@ -14,6 +14,8 @@ class DataSet:
     """A regular expression that the first line matches, in any letter case."""
     header: str = ""
     """The names of the first columns, for a file that has none."""
+    named: tuple[str, ...] = ("(?!)",)
+    """For a file with a header: regular expressions that each match one of its names."""
     preamble_lines: int = 0
     columns: dict[str, str] = field(default_factory=dict)
     defaults: dict[str, Any] = field(default_factory=dict)
@@ -57,24 +59,25 @@ LAYOUTS = {
         preamble_lines=6,
         vehicle_in_path=r"([^/]+)/Trajectory/[^/]+$",
     ),
-    "porto": DataSet("Porto taxis", r".*taxi_id.*timestamp.*polyline"),
+    "porto": DataSet("Porto taxis", named=("taxi.?id", "timestamp", "polyline")),
     "shanghai-telecom": DataSet(
         "Shanghai Telecom",
-        r".*start time.end time.(location|latitude).*user id",
+        named=("start time", "end time", "location.*|latitude", "user id"),
         columns={"time": "start time", "end": "end time"},
         defaults={"max_gap_s": 0.001},
         note="a user is at the station of a session, from its start to its end",
     ),
     "ngsim": DataSet(
         "NGSIM",
-        r"(?=.*\b(global_time|frame_id)\b).*\blocal_x\b|(\d+[ ,]+){3}1\d{12}([ ,]+\S+){14}",
+        r"(\d+[ ,]+){3}1\d{12}([ ,]+\S+){14}",
         "Vehicle_ID Frame_ID Total_Frames Global_Time Local_X Local_Y Global_X Global_Y",
+        named=("vehicle.?id", "global.?time|frame.?id", "(local|global).?x"),
         defaults={"coordinates": "feet", "frame_rate": 10},
         thousands_commas=True,
     ),
     "highd": DataSet(
         "highD",
-        r"frame\W+id\W+x\W+y\W+width\W+height\W+xVelocity",
+        named=("frame", "id", "x", "y", "width", "height", "x.?velocity"),
         defaults={"coordinates": "metres", "frame_rate": 25},
         single_file=True,
     ),
@@ -105,6 +108,13 @@ def layout_named(name: str) -> DataSet:
         if known.replace("-", "") == re.sub(r"[-_ ]", "", name.lower()):
             return layout
     raise InputError(f"--layout: {unknown('layout', name, LAYOUTS)}")
+
+
+def layout_of_header(row: list[str]) -> DataSet:
+    for layout in LAYOUTS.values():
+        if all(any(re.fullmatch(f"(?i) *({n}) *", cell) for cell in row) for n in layout.named):
+            return layout
+    return UNKNOWN
 
 
 def layouts_like(line: str) -> dict[str, DataSet]:

@@ -9,7 +9,9 @@ from vnoma_opt.core.fields import Count, Positive, Record
 from vnoma_opt.core.files import PathLike
 
 Paths = PathLike | Sequence[PathLike]
-Coordinates = Literal["degrees", "metres", "feet", "kilometres", "centimetres", "miles"]
+Coordinates = Literal[
+    "degrees", "metres", "feet", "kilometres", "centimetres", "millimetres", "miles"
+]
 Seconds = Annotated[float, Meta(ge=0.001, le=1e9)]
 ChosenColumns = dict[str, str | int | None]
 """For a role such as "lat", the column's name, its number from 1, or None for no column."""

@@ -13,7 +13,14 @@ from vnoma_opt.roads.options import Coordinates
 REACH_M = 600_000.0  # within it, the projection stretches no distance by more than 0.2%
 MOST_STRAYS = 0.25
 SWAPPED = "latitude and longitude look swapped"
-_METRES = {"metres": 1, "feet": 0.3048, "kilometres": 1e3, "centimetres": 0.01, "miles": 1609.344}
+_METRES = {
+    "metres": 1,
+    "feet": 0.3048,
+    "kilometres": 1e3,
+    "centimetres": 0.01,
+    "millimetres": 0.001,
+    "miles": 1609.344,
+}
 _EARTH_RADIUS_M = 6_371_000
 
 

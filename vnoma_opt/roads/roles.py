@@ -27,6 +27,9 @@ _ROLES = {
     "type": Role("type"),
 }
 _A_TIME = r"\d:\d\d|^\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|^[12]\d{9}(\d{3}|\.\d*)?$"
+_ROW_NUMBER = re.compile(
+    r"(?i)^\W*(unnamed.*|index|idx|no|nr|num|number|row|user|ue|node|\w*id|序号|)\W*$"
+)
 
 
 def trace_columns(head: list[str], options: Options, layout: DataSet) -> Columns:
@@ -59,11 +62,11 @@ def _require_no_times(columns: Columns, unused: list[int], head: list[str]) -> N
     for at in unused:
         cells = pl.Series([row[at].strip() for row in rows if at < len(row)], dtype=pl.String)
         steps = cells.str.replace(",", ".").cast(pl.Float64, strict=False).diff().drop_nulls()
-        counts_rows = (steps == 1).all() and not re.search("(?i)step|tick|sec", columns.header[at])
-        rises = (steps > 0).sum() >= max(2 * (steps < 0).sum(), 1) and not counts_rows
+        fewer, more = sorted([(steps > 0).sum(), (steps < 0).sum()])
+        in_order = more >= max(2 * fewer, 1) and not _ROW_NUMBER.search(columns.header[at])
         if 2 * cells.str.contains(_A_TIME).sum() > len(cells):
             suspects.insert(0, at)
-        elif rises or (len(steps) and not columns.named):
+        elif in_order or (len(steps) and not columns.named):
             suspects.append(at)
     for at in suspects[:1]:
         name = columns.header[at].strip()

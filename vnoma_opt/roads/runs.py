@@ -63,7 +63,10 @@ def _texts(
         return
     text = _workbook(stream) if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) else None
     lines = text or io.TextIOWrapper(stream, encoding, "replace")
-    head = list(islice(iter(lambda: lines.readline(2**16), ""), _HEADER_WITHIN))
+    try:
+        head = list(islice(iter(lambda: lines.readline(2**16), ""), _HEADER_WITHIN))
+    except UnicodeError:
+        raise InputError(f"is not {encoding} text; drop --encoding, or try utf-16-le") from None
     head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
     if any("$node_(" in line for line in head):
         yield NS2, ns2_rows([*head, *lines])

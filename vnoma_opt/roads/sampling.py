@@ -83,7 +83,9 @@ def _clean_tracks(
         raise InputError(
             f"vehicle {list(trace.fixes.ids)[worst[1]]!r} is in two places {worst[0]:,.0f} m apart "
             f"at {written(worst[2])}; if a spreadsheet rounded the times or the ids, export them "
-            "again; give separate runs one at a time, or --columns id=null for a vehicle a file"
+            "again; give separate runs one at a time"
+            + ", or --columns id=null for a vehicle a file"
+            * trace.columns.is_table
         )
 
 

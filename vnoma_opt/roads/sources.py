@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from vnoma_opt.core.errors import InputError, located
@@ -11,7 +12,7 @@ from vnoma_opt.roads.options import Paths
 # What systems and data sets put beside the data, and what `generate` itself writes.
 _NOT_DATA = re.compile(
     r"(\.|~\$|read_?me|licen[cs]e).*|_cabs\.txt|labels\.txt|thumbs\.db|desktop\.ini"
-    r"|.*(meta\.csv|\.(pdf|docx?|md|png|jpe?g|svg|json|json\.gz))",
+    r"|.*(meta\.csv|\.(pdf|docx?|md|png|jpe?g|svg|json|json\.gz|zip|rar|7z|tar|tar\.gz|tgz))",
     re.IGNORECASE,
 )
 
@@ -26,7 +27,7 @@ def data_files(given: Paths | None) -> tuple[list[Path], list[Path]]:
     found: list[Path] = []
     for name in listed(given):
         for path in matching_files(name):
-            found += sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+            found += sorted(_inside(path)) if path.is_dir() else [path]
             if not path.exists():  # said before a long read
                 with located(f"{path}: "), reading(path):
                     pass
@@ -36,6 +37,13 @@ def data_files(given: Paths | None) -> tuple[list[Path], list[Path]]:
     if not (files := [path for path in found if not _NOT_DATA.fullmatch(path.name)]):
         raise InputError(f"{', '.join(listed(given))}: holds no file of positions")
     return files, sorted({*found} - {*files})
+
+
+def _inside(folder: Path) -> Iterator[Path]:
+    """Hidden folders, such as Jupyter's checkpoints, hold old copies."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        yield from (Path(parent, name) for name in names)
 
 
 def named(files: list[Path]) -> str:

@@ -59,7 +59,8 @@ class Fixes:
                 yield found.sort("vehicle", "ms", maintain_order=True)
 
     def _flush(self) -> None:
-        parts = pl.concat(self._buffer).partition_by("bin", as_dict=True, include_key=False)
+        fixes = pl.concat(self._buffer, rechunk=True)  # which halves the time to split it
+        parts = fixes.partition_by("bin", as_dict=True, include_key=False)
         self._buffer = []
         try:
             for (index,), part in parts.items():

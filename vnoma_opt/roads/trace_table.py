@@ -129,6 +129,13 @@ class _Reader:
                     "write it as XML, or with SUMO's --person-fcd-output"
                 )
             trace.note = "with no lanes, any pedestrian of a custom type counts as a vehicle"
+        once_each = 2 < len(trace.fixes.ids) == trace.fixes.count and len({*trace.span_ms}) > 1
+        said = "id" in (trace.options.columns or {}) or columns.from_sumo or columns.layout.title
+        if once_each and not said and "id" in columns.index and columns.name("id").lower() == "id":
+            raise InputError(
+                "no id repeats, so they may number the rows; give --columns id=null if each file "
+                "is one vehicle's track, or --columns id=NAME for the column of the vehicles' ids"
+            )
         if not trace.timed and len(trace.fixes.ids) < trace.fixes.count:
             raise InputError(
                 f"the ids in {columns.name('id')!r} repeat, but no column is known to hold the "

@@ -9,10 +9,15 @@ import pyomo.environ as pyo
 
 from vnoma_opt.core.arrays import Floats
 from vnoma_opt.core.budget import Budget
+from vnoma_opt.core.errors import InputError
 from vnoma_opt.optim.backends import SCALED_COST
 from vnoma_opt.optim.general_solver import GeneralSolver, Pairs
 from vnoma_opt.optim.proof import Proof
 from vnoma_opt.optim.tolerances import BOUND_MARGIN
+
+
+class NoLinearForm(InputError):
+    """A slot has only the nonlinear form of its model."""
 
 
 class Search:
@@ -49,11 +54,11 @@ class Search:
 
 
 class SlotModel(ABC):
-    """`pyomo.cost` is the cost in joules, and the objective."""
+    """`pyomo.cost` is the cost in the problem's unit, and the objective."""
 
     pyomo: Any
     cost_terms: list[tuple[float, Any]]
-    """The cost as (joules, variable) pairs."""
+    """The cost as (coefficient, variable) pairs."""
     typical_cost: float
     gap_share = 0.7
     """Of the gap, for the solver: on curves its objective sits below its decision's true cost."""
@@ -62,7 +67,7 @@ class SlotModel(ABC):
 
     def set_cost(self, terms: list[tuple[float, Any]]) -> None:
         self.cost_terms = terms
-        self.pyomo.cost = pyo.Expression(expr=pyo.quicksum(j * variable for j, variable in terms))
+        self.pyomo.cost = pyo.Expression(expr=pyo.quicksum(c * variable for c, variable in terms))
         self.pyomo.objective = pyo.Objective(expr=self.pyomo.cost)
 
     def prepare_for_user(self) -> None:  # noqa: B027
@@ -90,8 +95,8 @@ class SlotModel(ABC):
             unit, cap, rows = scale / SCALED_COST[backend], 2 * proof.cost, len(solver.rows)
             # Capping a choice that alone costs more than the incumbent only relaxes the model.
             search.cost = [
-                (variable, (min(joules, cap) if variable.is_binary() else joules) / unit)
-                for joules, variable in self.cost_terms
+                (variable, (min(price, cap) if variable.is_binary() else price) / unit)
+                for price, variable in self.cost_terms
             ]
             share = self.time_share if proof.decision is None else 1.0
             found, bound = solver.minimise(search.cost, budget.share(share))

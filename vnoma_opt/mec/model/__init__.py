@@ -1,0 +1,1 @@
+"""The parts of the general model of `mec`. They share no code with the exact method."""

@@ -119,7 +119,7 @@ class _Draw:
             "links": [self.link(rng.randrange(self.servers)) for _ in range(count)],
         }
         if self.has("deadlines", 0.8):
-            task["deadline_s"] = self.number(1, 2, 0.6, 1.4, zero=0.03) * self.second
+            task["deadline_s"] = (self.number(1, 2, 0.6, 1.4, zero=0.03) or 1e-3) * self.second
             task["time_weight"] *= rng.random() < 0.7
         if self.has("drops"):
             task["drop_cost"] = self.number(3, 1, 1e4) * self.cost
@@ -185,5 +185,5 @@ class _Draw:
                     seconds = task["cycles"] / task["local"]["cpu_hz"]
             except ArithmeticError:
                 seconds = math.inf
-            if seconds < math.inf:
+            if 0 < seconds < math.inf:
                 task["deadline_s"] = float(seconds * (1 + margin))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from vnoma_opt.core.arrays import Bools, Floats, Ints, energy, safe_divide
-from vnoma_opt.mec.evaluate import at, rate_bps
-from vnoma_opt.mec.types import FREE, Slot
+from vnoma_opt.mec.evaluate import at, bits_per_hz
+from vnoma_opt.mec.types import FREE, NO_RADIO, Slot
 from vnoma_opt.optim.tolerances import ROUNDING
 
 
@@ -44,9 +44,10 @@ class Links:
         wider, task = 1 + tolerance, slot.link_task
         weight, time_weight = slot.energy_weight[task], slot.time_weight[task]
         power_w = slot.tx_power_w * np.where(slot.power_control, wider, 1)
-        alone = np.arange(slot.links)[:, None]
-        band_hz = at(slot.band_hz, slot.band)
-        rate = rate_bps(slot, alone, power_w[:, None], band_hz[:, None])[:, 0]
+        snr = power_w * slot.signal_per_w
+        width_hz = at(slot.band_hz, slot.band) + at(slot.channel_hz, slot.channel)
+        rate = slot.rate_bps + (slot.bandwidth_hz + width_hz) * bits_per_hz(snr)
+        rate[slot.radio == NO_RADIO] = np.inf
         air_s = safe_divide(slot.data_bits[task], rate)
         run_s = safe_divide(slot.cycles[task], slot.server_cpu_hz[slot.link_server])
         top_hz = slot.local_cpu_hz * np.where(slot.scalable, wider, 1)
@@ -72,7 +73,7 @@ class Links:
             air_s=air_s,
             run_s=run_s,
             device_s=device_s,
-            snr=power_w * slot.signal_per_w,
+            snr=snr,
             time_weight=time_weight,
             air_cost=energy(weight * power_w, air_s),
             run_cost=energy(weight * slot.server_power_w[slot.link_server], run_s),

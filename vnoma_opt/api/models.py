@@ -13,7 +13,7 @@ from vnoma_opt.core.budget import stopping_on_interrupt
 from vnoma_opt.core.clock import clock
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.files import PathLike, replacing, require_writable
-from vnoma_opt.core.limits import DEFAULT_GAP, DEFAULT_TIME_LIMIT_S, TOLERANCE
+from vnoma_opt.core.limits import DEFAULT_GAP, DEFAULT_TIME_LIMIT_S
 from vnoma_opt.core.score import Objective
 from vnoma_opt.core.solver import Answer
 
@@ -21,7 +21,7 @@ _FORMS = {".lp": "linear", ".mps": "linear", ".nl": "minlp"}
 
 
 class Model:
-    """One slot's general linear model. Add to `pyomo`, in any units, and then call `solve`.
+    """One slot's general model. Add to `pyomo`, in any units, and then call `solve`.
 
     You may add variables and linear constraints, tighten bounds and fix variables. The objective
     and the built-in constraints must stay as they are.
@@ -38,7 +38,7 @@ class Model:
     """
 
     def __init__(self, instance: InstanceLike, slot: int = 0) -> None:
-        from vnoma_opt.optim.user_edits import Original
+        from vnoma_opt.optim.user_edits import Original, model_for_user
 
         self.instance = only_slot(load(instance), slot)
         self._problem = problem_of(self.instance)
@@ -46,15 +46,16 @@ class Model:
             raise InputError(
                 "Model is for the built-in problems; edit `model` in your problem file"
             )
-        self._model = self._problem.model(self.instance.slots[0], "linear", TOLERANCE)
-        self._model.prepare_for_user()
+        self._model, self._backend = model_for_user(self._problem.model, self.instance.slots[0])
         self.pyomo: Any = self._model.pyomo
         self._original = Original(self.pyomo)
 
     def solve(
         self, *, gap: float = DEFAULT_GAP, time_limit: float = DEFAULT_TIME_LIMIT_S
     ) -> Result:
-        """Solve with HiGHS, and check the decision against the evaluator and your constraints.
+        """Solve, and check the decision against the evaluator and your constraints.
+
+        The solver is HiGHS, or SCIP for a `mec` slot that has no linear model.
 
         Args:
             gap: The relative gap at which a decision counts as optimal.
@@ -72,7 +73,9 @@ class Model:
             unchanged = self._original.unchanged_parts(self.pyomo)
             proof = self._problem.start_proof(self.instance.slots[0], gap)
             with stopping_on_interrupt(budget):
-                search = self._model.improve(proof, budget, trusted=lambda p: id(p) in unchanged)
+                search = self._model.improve(
+                    proof, budget, self._backend, lambda p: id(p) in unchanged
+                )
         result = score(self.instance, [Answer(proof.decision, proof.bound)], gap)
         if search.unmet and not (proof.closed or budget.spent):
             message = (
@@ -82,7 +85,7 @@ class Model:
             if proof.decision is None:
                 raise InputError(message)
             result = replace(result, message=message)
-        return replace(result, solver="highs", seconds=clock() - started)
+        return replace(result, solver=self._backend, seconds=clock() - started)
 
 
 _SOLVING: "WeakKeyDictionary[Model, Lock]" = WeakKeyDictionary()

@@ -18,6 +18,13 @@ from vnoma_opt.optim.pyomo_model import NoLinearForm, Search, SlotModel, chosen
 _MOST_LINKS = 40_000
 _MOST_PAIRS = 500_000
 _MOST_POLISHING_ROUNDS = 60
+_SCIP_OPTIONS = {
+    "separating/aggregation/freq": -1,
+    "propagating/obbt/freq": -1,
+    "heuristics/mpec/freq": -1,
+    "presolving/maxrestarts": 0,
+}
+"""With these parts on, SCIP takes up to ten times as long."""
 
 
 class Model(SlotModel):
@@ -25,6 +32,7 @@ class Model(SlotModel):
         require_size("the general model's links", slot.links, _MOST_LINKS)
         require_size("the general model's pairs of competing links", _pairs(slot), _MOST_PAIRS)
         self.slot, self.form, self.tolerance = slot, form, tolerance
+        self.scip_options = _SCIP_OPTIONS
         if form == "linear":
             self.time_share = 0.3
         self._build(only_useful=tolerance > 0)  # an export keeps every feasible decision
@@ -93,7 +101,7 @@ class Model(SlotModel):
         true_values = self._true_values(decision, score.task_seconds)
         for variable, value in true_values:
             variable.set_value(value, skip_validation=True)
-        for curve in self.rows.curves if self.form == "linear" else ():
+        for curve in self.rows.curves:
             if ratio := curve.ratio():  # with these, the model knows what this decision costs
                 search.solver.add_cut(curve.tangent(ratio), 0.0)
         return float(score.cost) if search.accept(decision, true_values) else np.inf

@@ -7,6 +7,7 @@ which hangs when two threads do it at once. So both solvers are called directly.
 import math
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cache
@@ -43,8 +44,7 @@ class Backend(ABC):
     column: dict[int, int]
     """By the `id` of a Pyomo variable."""
     gap: float
-    tighten_lp: bool = True
-    """SCIP's default, `constraints/nonlinear/tightenlpfeastol`. The built-in models gain by it."""
+    scip_options: Mapping[str, Any]
 
     def solve(
         self, cost: Floats, domains: Domains, limits: dict[int, float], budget: Budget
@@ -154,7 +154,7 @@ class _Scip(Backend):
             scip.addCons(pyscipopt.ExprCons(body, row.lower, limit))
         seconds = min(budget.seconds_left, 1e9)
         scip.setParams({"limits/gap": self.gap, "limits/time": seconds, "misc/catchctrlc": False})
-        scip.setParam("constraints/nonlinear/tightenlpfeastol", self.tighten_lp)
+        scip.setParams(self.scip_options)
 
         running = _scip_threads(os.getpid()).submit(scip.optimizeNogil)
         try:

@@ -1,7 +1,7 @@
 """The one call that solves a Pyomo model: read it into rows, scale, solve and check them."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -34,9 +34,14 @@ class GeneralSolver:
     """
 
     def __init__(
-        self, model: Any, backend: str, gap: float, trusted: Callable[[Any], bool] = lambda _: False
+        self,
+        model: Any,
+        backend: str,
+        gap: float,
+        trusted: Callable[[Any], bool] = lambda _: False,
+        scip_options: Mapping[str, Any] | None = None,
     ) -> None:
-        self.backend, self.gap = backend, gap
+        self.backend, self.gap, self._scip_options = backend, gap, scip_options or {}
         self.variables: list[Any] = []
         self._column: dict[int, int] = {}
         self.rows: list[Row] = []
@@ -145,7 +150,9 @@ class GeneralSolver:
                 curves = tuple(term / unit for term in row.nonlinear)
                 limits = row.lower / unit, row.upper / unit
                 trusted.append(Row(row.source, row.columns, linear_part, *limits, curves))
-        return BACKENDS[self.backend](trusted, domains, scale, self._column, self.gap)
+        return BACKENDS[self.backend](
+            trusted, domains, scale, self._column, self.gap, self._scip_options
+        )
 
     def add_cut(self, terms: Pairs, lower: float) -> None:
         """Add Σ coefficient · variable ≥ lower, a well-scaled row of trusted or 0-1 variables.

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pyomo.environ as pyo
@@ -64,6 +64,7 @@ class SlotModel(ABC):
     """Of the gap, for the solver: on curves its objective sits below its decision's true cost."""
     time_share = 1.0
     """Of the time left, for a first solve whose answer needs more solves to become a decision."""
+    scip_options: Mapping[str, Any] = {}
 
     def set_cost(self, terms: list[tuple[float, Any]]) -> None:
         self.cost_terms = terms
@@ -88,7 +89,9 @@ class SlotModel(ABC):
 
         Constraints and variables that are not `trusted` are a user's, in any units.
         """
-        solver = GeneralSolver(self.pyomo, backend, self.gap_share * proof.gap, trusted)
+        solver = GeneralSolver(
+            self.pyomo, backend, self.gap_share * proof.gap, trusted, self.scip_options
+        )
         search = Search(solver, proof, budget)
         while not (proof.closed or budget.spent):
             scale = min(proof.cost, self.typical_cost) or 1.0

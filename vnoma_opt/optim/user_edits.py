@@ -6,12 +6,26 @@ from typing import Any
 import pyomo.environ as pyo
 
 from vnoma_opt.core.errors import InputError
+from vnoma_opt.core.limits import TOLERANCE
+from vnoma_opt.core.problem import BuildModel
+from vnoma_opt.optim.pyomo_model import NoLinearForm, SlotModel
 
 _ADVICE = (
     "Model.solve minimises the problem's own cost under its own limits, as the evaluator scores "
     "them. Add constraints, tighten bounds or fix variables; for another problem, change the "
     "instance or give model.pyomo to a Pyomo solver"
 )
+
+
+def model_for_user(build: BuildModel, slot: Any) -> tuple[SlotModel, str]:
+    """A model that a user may add to, and its solver. It is linear if the slot allows that."""
+    try:
+        model, backend = build(slot, "linear", TOLERANCE), "highs"
+        model.prepare_for_user()
+    except NoLinearForm:
+        model, backend = build(slot, "minlp", TOLERANCE), "scip"
+        model.prepare_for_user()
+    return model, backend
 
 
 class Original:

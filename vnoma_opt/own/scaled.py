@@ -46,7 +46,8 @@ class ScaledSolver(GeneralSolver):
         scale = np.where(domains.integer, 1.0, self.sizes)
         # On users' models, tightening can pass what the LP solver offers, which prints each time.
         backend = BACKENDS[self.backend]
-        return backend(trusted, domains, scale, self._column, self.gap, tighten_lp=False)
+        options = {"constraints/nonlinear/tightenlpfeastol": False}
+        return backend(trusted, domains, scale, self._column, self.gap, options)
 
     def _estimated_sizes(self, linear: list[Row], curved: list[Row], domains: Domains) -> Floats:
         """A row's nonlinear terms count as a constant of their size, in one more column."""

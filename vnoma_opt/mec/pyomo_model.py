@@ -21,6 +21,7 @@ _MOST_POLISHING_ROUNDS = 60
 _SCIP_OPTIONS = {
     "separating/aggregation/freq": -1,
     "propagating/obbt/freq": -1,
+    "propagating/probing/maxprerounds": 0,
     "heuristics/mpec/freq": -1,
     "presolving/maxrestarts": 0,
 }

@@ -1,13 +1,23 @@
 """The one call into CVXPY."""
 
 import warnings
+from typing import Any
 
 import clarabel
 import cvxpy as cp
+import numpy as np
 from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
 from scipy import sparse
 
+from vnoma_opt.core.arrays import Floats, Ints
 from vnoma_opt.core.budget import Budget
+
+
+def totals(group: Ints, groups: int, weight: Floats | float = 1.0) -> Any:
+    """The sparse matrix that adds weighted entries up by their group. Group -1 is left out."""
+    kept = np.flatnonzero(group >= 0)
+    weights = np.broadcast_to(weight, group.shape)[kept]
+    return sparse.csr_array((weights, (group[kept], kept)), shape=(groups, len(group)))
 
 
 def solve_for_duals(problem: cp.Problem, budget: Budget) -> bool:

@@ -40,9 +40,12 @@ class Upload:
             others = quicksum(more * chosen for chosen, more in added)
             yield self.user.time >= self.user.split + others - most * (1 - self.user.split)
 
-    def exact_row(self) -> Any:
-        noise = 1 + quicksum(power * chosen for links in self.heard for chosen, power in links)
-        return self.user.time * log(1 + self.snr / noise) / math.log1p(self.snr) >= self.user.split
+    def exact_rows(self, helpers: Any) -> list[Any]:
+        noise = helpers.add()
+        noise.setlb(1)
+        heard = quicksum(power * chosen for links in self.heard for chosen, power in links)
+        rate = log(1 + self.snr / noise) / math.log1p(self.snr)
+        return [noise == 1 + heard, self.user.time * rate >= self.user.split]
 
     def cut(self) -> tuple[Terms, float] | None:
         """The row for the senders in the variables' values, if those break it."""

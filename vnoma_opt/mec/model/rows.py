@@ -23,6 +23,9 @@ _FIRST_TANGENTS = 12
 _LEAST_SHARE = 1e-7
 _LARGEST_COUNT = 10_000
 
+_Users = dict[int, dict[int, User]]
+"""For each server, band or channel, its usable links by their rows."""
+
 
 class Rows:
     """Builds `pyomo` without its objective, and keeps the parts that cuts are made from."""
@@ -44,15 +47,15 @@ class Rows:
         self._choices()
         self._limits()
         self._times()
-        self._share(slot.link_server, slot.server_sharing, p.run, p.f, links.run_s)
-        self._share(slot.band, slot.band_sharing, p.air, p.b, links.air_s)
-        for users in self._users(slot.channel, p.air, links.air_s).values():
+        running, sending = (p.run, links.run_s, slot.cycles), (p.air, links.air_s, slot.data_bits)
+        self._share(self._users(slot.link_server, *running), slot.server_sharing, p.f)
+        self._share(self._users(slot.band, *sending), slot.band_sharing, p.b)
+        for users in self._users(slot.channel, *sending).values():
             self.uploads += uploads(slot, users)
         for upload in self.uploads:
-            for row in upload.pair_rows():
+            exact = upload.exact_rows(p.helper) if nonlinear and len(upload.heard) > 1 else []
+            for row in exact or upload.pair_rows():
                 p.speed.add(row)
-            if nonlinear and len(upload.heard) > 1:
-                p.speed.add(upload.exact_row())
 
     def split(self, link: int) -> Any:
         return (self.pyomo.split if self.links.splittable[link] else self.pyomo.x)[self.keys[link]]
@@ -167,21 +170,20 @@ class Rows:
         for row in curve.exact_rows(self.pyomo.helper) if self.nonlinear else ():
             self.pyomo.speed.add(row)
 
-    def _users(self, owner: Ints, time: Any, whole_s: Floats) -> dict[int, dict[int, User]]:
-        """The usable links of each server, band or channel."""
+    def _users(self, owner: Ints, time: Any, whole_s: Floats, work: Floats) -> _Users:
         most = np.where(whole_s > 0, safe_divide(self.links.latest_s, whole_s), np.inf) * ROUNDING
-        users: dict[int, dict[int, User]] = defaultdict(dict)
+        users: _Users = defaultdict(dict)
         for link in self.usable:
             if owner[link] >= 0:
                 key = self.keys[link]
                 variables = self.pyomo.x[key], self.split(link), time[key]
-                numbers = float(whole_s[link]), float(most[link])
+                numbers = float(whole_s[link]), float(most[link]), float(work[key[0]])
                 users[int(owner[link])][link] = User(key[0], *variables, *numbers)
         return users
 
-    def _share(self, owner: Ints, rule: Ints, time: Any, share: Any, whole_s: Floats) -> None:
+    def _share(self, resources: _Users, rule: Ints, share: Any) -> None:
         p = self.pyomo
-        for index, users in self._users(owner, time, whole_s).items():
+        for index, users in resources.items():
             working = {link: user for link, user in users.items() if user.whole_s}
             if rule[index] == EQUAL:
                 share_equally(p.speed, p.helper, list(users.values()))

@@ -20,6 +20,8 @@ class User:
     """In multiples of `whole_s`."""
     whole_s: float
     most_time: float
+    work: float
+    """Its task's cycles, or on a radio its bits."""
 
 
 def _by_task(users: list[User]) -> list[list[User]]:
@@ -66,6 +68,6 @@ def share_in_proportion(rows: Any, helpers: Any, users: list[User]) -> None:
         for user in links:
             both = helpers.add()
             rows.add(both >= user.chosen + quicksum(other.split for other in others) - 1)
-            waits[user].append(others[0].whole_s / user.whole_s * both)
+            waits[user].append(others[0].work / user.work * both)
     for user, terms in waits.items():
         rows.add(user.time >= user.split + quicksum(terms))

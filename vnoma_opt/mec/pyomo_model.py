@@ -11,7 +11,8 @@ from vnoma_opt.core.limits import require_size
 from vnoma_opt.mec.evaluate import at, chosen_links, evaluate, in_force, rate_bps
 from vnoma_opt.mec.model.links import Links
 from vnoma_opt.mec.model.rows import Rows
-from vnoma_opt.mec.shares import best_splits, complete
+from vnoma_opt.mec.proving import best_splits
+from vnoma_opt.mec.shares import complete
 from vnoma_opt.mec.types import DROP, EQUAL, FREE, LOCAL, PROPORTIONAL, Decision, Slot
 from vnoma_opt.optim.pyomo_model import NoLinearForm, Search, SlotModel, chosen
 
@@ -60,7 +61,7 @@ class Model(SlotModel):
         self._add_cuts(search)
         promised, splits = pyo.value(p.cost), [self._decision(choice).split]
         if slot.splittable.any():
-            splits.append(best_splits(slot, choice, splits[0]))
+            splits.append(best_splits(slot, choice))
         filled_in = [complete(slot, Decision.of(choice, split)) for split in splits]
         if min(self._try(search, each) for each in filled_in) == np.inf:
             self._polish(search, choice, promised)

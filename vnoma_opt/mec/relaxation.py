@@ -12,9 +12,8 @@ import numpy as np
 from vnoma_opt.core.arrays import Floats, Ints, runs, safe_divide, sum_by
 from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.limits import TOLERANCE
-from vnoma_opt.mec.exact.stages import price_bound, relax_by_newton
-from vnoma_opt.mec.exact.table import hopeless_tasks
 from vnoma_opt.mec.model.links import Links
+from vnoma_opt.mec.proving import hopeless_tasks, price_bound, relax_by_newton
 from vnoma_opt.mec.types import NONE, Slot
 from vnoma_opt.optim.convex import solve_for_duals, totals
 from vnoma_opt.optim.proof import Proof

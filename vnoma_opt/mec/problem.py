@@ -1,6 +1,5 @@
 """`mec`, as the rest of the toolkit sees it."""
 
-# mypy: disable-error-code="import-not-found, import-untyped, no-any-return, attr-defined"
 from typing import TYPE_CHECKING
 
 from vnoma_opt.core.budget import Budget

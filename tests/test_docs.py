@@ -22,7 +22,9 @@ def blocks(page):
     return re.findall(r"```(\w+)\n(.*?)```", text_of(ROOT / "docs" / page), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["commands.md", "explain.md", "general-models.md", "notebooks.md"])
+@pytest.mark.parametrize(
+    "page", ["commands.md", "explain.md", "general-models.md", "mec.md", "notebooks.md"]
+)
 def test_the_python_examples_run_and_prove_their_optimum(page):
     names = {}
     for language, example in blocks(page):

@@ -6,6 +6,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from tests.reporting.pdflatex import overfull_boxes
+from vnoma_opt.core.units import in_base_units, written_unit
 from vnoma_opt.reporting import latex
 from vnoma_opt.reporting.blocks import Cell, Section, Table
 from vnoma_opt.reporting.canvas import hidden_lines, look
@@ -28,11 +29,31 @@ from vnoma_opt.study.config import Style
         ("cycles_per_bit", 50, None, "Cycles per bit = 50"),
         ("energy_coeff", 1e-27, None, "Energy coefficient = 1e-27"),
         ("fading", False, None, "Fading = False"),
+        ("tx_power_w", 0.1, "Power (dBm)", "Power = 20 dBm"),
+        ("tx_power_w", 0.0, "Power (dBm)", "Power (dBm) = 0 W"),
+        ("vehicles", 12345, None, "Vehicles = 12345"),
     ],
 )
 def test_a_setting_has_words_and_a_unit(name, value, label, expected):
     style = Style(labels={name: label} if label else {})
     assert Setting.of(name, [value], style).named(value) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "written", "label", "shown"),
+    [
+        ("tx_power_w", ["−3dBm", "0 dBm", "23dBm"], "Transmit power (dBm)", ["−3", "0", "23"]),
+        ("speed_mps", ["50km/h", "70km/h"], "Speed (km/h)", ["50", "70"]),
+        ("data_bits", ["1..2Mbit", ["2Mbit", "5Mbit"]], "Data (Mbit)", ["1–2", "2–5"]),
+        ("rsu_cpu_hz", ["500MHz", "2GHz"], "RSU CPU (GHz)", ["0.5", "2"]),
+        ("deadline_s", [1 / 3, 1 / 7], "Deadline (s)", ["0.333", "0.143"]),
+        ("deadline_s", [1 / 3, 1 / 3 + 1e-4], "Deadline (s)", ["0.3333", "0.3334"]),
+    ],
+)
+def test_an_axis_is_in_the_unit_that_the_study_wrote(name, written, label, shown):
+    values = [in_base_units(name, each) for each in written]
+    axis = Setting.of(name, values, Style(), written_unit(written))
+    assert (axis.label, list(map(axis.shown, values))) == (label, shown)
 
 
 def test_no_two_solvers_share_a_colour():
@@ -47,6 +68,22 @@ def test_lines_that_cannot_be_seen_are_named():
         "a and b lie on top of each other.",
         "Partly or wholly outside the axes: d.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("other", "last", "hidden"),
+    [
+        (([0, 1, 2], [1.015] * 3), ([0, 1, 2], [1.03] * 3), "a, b and c"),
+        (([0, 1, 2], [np.nan, 1, 1]), ([0, 1, 2], [1, 1, 2]), "a and b"),
+        (([0, 1.5], [1, 1]), ([0, 0.5, 1, 2], [1, 2, 1, 1]), "a and b"),
+    ],
+    ids=["in a chain", "with a gap", "at other steps"],
+)
+def test_a_line_is_named_however_it_is_covered(other, last, hidden):
+    axes = Figure().add_subplot(ylim=(1, 2))
+    points = {"a": ([0, 1, 2], [1] * 3), "b": other, "c": last}
+    lines = [(axes.plot(*each)[0], name) for name, each in points.items()]
+    assert hidden_lines(axes, lines) == [f"{hidden} lie on top of each other."]
 
 
 def test_a_font_is_found_for_chinese_and_one_that_is_missing_is_named():
@@ -86,6 +123,7 @@ def test_tables_of_any_size_and_text_fit_the_page(tmp_path):
         for n, shape in enumerate(shapes)
     ]
     tables.append(Table("wide", "W", [{"W" * 200: "M" * 200, "m" * 19: "m" * 19}]))
+    tables += [Table(f"small{n}", "S", [{"a": "b"}]) for n in range(110)]
     texts = list(map(latex.table, tables))
     (tmp_path / "tables").mkdir()
     for table, content in zip(tables, texts, strict=True):

@@ -160,6 +160,15 @@ def in_base_units(name: str, value: Any, path: str | None = None) -> Any:
     return numbers if len(numbers) == 2 else numbers[0]
 
 
+def written_unit(value: Any) -> str:
+    """The unit of a text such as "2..5MB", or the one that all of a list have. Otherwise ""."""
+    if isinstance(value, list):
+        units = set(map(written_unit, value))
+        return units.pop() if len(units) == 1 else ""
+    amount = isinstance(value, str) and _AMOUNT.fullmatch(value.split("..")[-1].strip(" −"))
+    return (amount and amount[2]) or ""
+
+
 def with_prefix(value: float, unit: str) -> str:
     """A number as people write it, such as "8 GHz". Sizes are shown in bytes."""
     if unit == "bit":

@@ -3,7 +3,7 @@
 import colorsys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from vnoma_opt.core.arrays import Floats
 from vnoma_opt.reporting.blocks import Picture
 from vnoma_opt.reporting.figure import Fonts, PaperFigure
 from vnoma_opt.reporting.table_layout import width_in_ems
@@ -35,6 +36,8 @@ _LONGEST_LABEL = 32
 _WORTH_A_LOG_SCALE = 25
 _LEGEND_ENTRY_EMS = 3.6
 """The handle and the spaces beside it."""
+_Y_AXIS_EMS = 5.5
+"""What its label and its ticks take of a figure's width."""
 _ALIKE = 0.02
 """Lines that are this share of the axes apart, or less, look like one."""
 
@@ -101,6 +104,13 @@ class Canvas:
                 axis.set_major_formatter(ticks(show))
                 axis.set_minor_formatter(NullFormatter())
 
+    def has_room(self, axes: Axes, xs: Sequence[float], labels: Sequence[str]) -> bool:
+        """Whether labels at these places of the x axis stay apart."""
+        places = _on_axes(axes, np.column_stack([xs, np.ones(len(xs))]))[:, 0]
+        room_ems = np.diff(places) * (self.style.width_in / self._em_in - _Y_AXIS_EMS)
+        widths = np.array(list(map(self._width_in_ems, labels)))
+        return bool((room_ems >= (widths[1:] + widths[:-1]) / 2 + 0.3).all())
+
     def picture(
         self, axes: Axes, name: str, sentences: Sequence[str], legend: Legend | None = None
     ) -> Picture:
@@ -133,9 +143,11 @@ class Canvas:
     def _em_in(self) -> float:
         return self.style.font_size / 72
 
+    def _width_in_ems(self, text: str) -> float:
+        return width_in_ems(text) * (1.2 if self.style.font else 1.0)  # most are broader than Times
+
     def _legend_columns(self, labels: Sequence[str]) -> int:
-        broader = 1.2 if self.style.font else 1.0  # most fonts are broader than Times
-        widths = np.array([broader * width_in_ems(each) + _LEGEND_ENTRY_EMS for each in labels])
+        widths = np.array([self._width_in_ems(each) + _LEGEND_ENTRY_EMS for each in labels])
         fitting = (
             columns
             for columns in range(1, len(labels) + 1)
@@ -163,16 +175,32 @@ def ticks(show: Callable[[float], str]) -> FuncFormatter:
 
 def hidden_lines(axes: Axes, lines: Sequence[tuple[Line2D, str]]) -> list[str]:
     """Notes on the lines that cover each other, and on those that leave the axes."""
-    axes.autoscale_view()
-    to_axes = axes.transScale + axes.transLimits
-    places = {label: to_axes.transform(line.get_xydata()) for line, label in lines}
+    places = {label: _on_axes(axes, line.get_xydata()) for line, label in lines}
     with np.errstate(invalid="ignore"):
         outside = [name for name, xy in places.items() if (abs(xy - 0.5) > 0.501).any()]
-    groups = {label: [label] for label in places}
-    for one, other in combinations(places, 2):
-        a, b = places[one], places[other]
-        alike = a.shape == b.shape and np.allclose(a, b, 0, _ALIKE, equal_nan=True)
-        if alike and one in groups and other in groups:
-            groups[one] += groups.pop(other)
-    notes = [f"{listed(names)} lie on top of each other." for names in groups.values() if names[1:]]
+    groups = {label: {label} for label in places}
+    for one, other in permutations(places, 2):
+        if _lies_on(places[one], places[other]):
+            joined = groups[one] | groups[other]
+            groups |= dict.fromkeys(joined, joined)
+    stacks = dict.fromkeys(
+        listed(filter(x.__contains__, places)) for x in groups.values() if len(x) > 1
+    )
+    notes = [f"{names} lie on top of each other." for names in stacks]
     return notes + ([f"Partly or wholly outside the axes: {listed(outside)}."] if outside else [])
+
+
+def _on_axes(axes: Axes, points: Any) -> Floats:
+    """As shares of the axes' width and height."""
+    axes.autoscale_view()
+    return np.asarray((axes.transScale + axes.transLimits).transform(points))
+
+
+def _lies_on(line: Floats, other: Floats) -> bool:
+    """Wherever it is drawn. It may be shorter than the other, have gaps, or have other points."""
+    if len(line) == len(other) == 1:
+        return np.allclose(line, other, 0, _ALIKE)
+    xs = np.union1d(line[:, 0], other[:, 0])
+    ours, theirs = (np.interp(xs, x[:, 0], x[:, 1], np.nan, np.nan) for x in (line, other))
+    drawn = np.isfinite(ours)
+    return bool(drawn.any()) and np.allclose(ours[drawn], theirs[drawn], 0, _ALIKE)

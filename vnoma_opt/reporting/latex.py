@@ -45,7 +45,9 @@ def document(title: str, sections: Sequence[Section], tables: Sequence[str]) -> 
         "% Compile this with pdflatex, and copy from it into your paper.\n"
         "\\documentclass[journal]{IEEEtran}\n\\usepackage{booktabs,graphicx}\n"
         + f"{CJK_COMMAND}\\usepackage{{CJKutf8}}\n" * has_cjk
-        + f"\\extrafloats{{{floats}}}\n\\begin{{document}}\n{body}\\end{{document}}\n"
+        # All floats wait for the first page, and each is a dead cycle of LaTeX's output routine.
+        + f"\\extrafloats{{{floats}}}\\advance\\maxdeadcycles by {2 * floats}\n"
+        + f"\\begin{{document}}\n{body}\\end{{document}}\n"
     )
 
 

@@ -105,9 +105,10 @@ class Part:
 
     @cached_property
     def axes(self) -> dict[str, Setting]:
+        values = {name: [x.case.point[name] for x in self.references] for name in self.case.point}
         return {
-            name: Setting.of(name, [x.case.point[name] for x in self.references], self.style)
-            for name in self.case.point
+            name: Setting.of(name, each, self.style, self.case.units.get(name, ""))
+            for name, each in values.items()
         }
 
     def point_name(self, case: CaseInfo) -> str:

@@ -12,10 +12,19 @@ from matplotlib.ticker import PercentFormatter
 
 from vnoma_opt.reporting import answer, marks, scores
 from vnoma_opt.reporting.blocks import Cell, Picture, Section, Table
-from vnoma_opt.reporting.canvas import BOUND, OPTIMUM, RING, Canvas, Legend, hidden_lines, ticks
+from vnoma_opt.reporting.canvas import (
+    BOUND,
+    OPTIMUM,
+    RING,
+    Canvas,
+    Legend,
+    hidden_lines,
+    short,
+    ticks,
+)
 from vnoma_opt.reporting.part import Part, average, feasible, solvable
 from vnoma_opt.reporting.scores import COST, GAP, SAVING, Score
-from vnoma_opt.reporting.settings import Setting, is_number
+from vnoma_opt.reporting.settings import Setting, as_text, is_number
 from vnoma_opt.reporting.text import BLANK, interval, listed, percent, significant, value_of
 from vnoma_opt.study.results import Reference, Row
 from vnoma_opt.study.statistics import Estimate, estimate
@@ -149,7 +158,7 @@ def _table(series: _Series) -> Table:
 def _picture(series: _Series, canvas: Canvas) -> Picture:
     part, score, axis = series.part, series.score, series.axis
     axes, numeric = canvas.axes(axis.label, series.label), all(map(is_number, series.values))
-    xs = [value / axis.size if numeric else at for at, value in enumerate(series.values)]
+    xs = [axis.position(value) if numeric else at for at, value in enumerate(series.values)]
     lines, keys = _draw_solvers(axes, series, xs, canvas)
     lines += _draw_references(axes, series, xs, keys)
     if score.is_share:
@@ -162,16 +171,28 @@ def _picture(series: _Series, canvas: Canvas) -> Picture:
         if any(each > 0 for each in relaxed):
             style: dict[str, Any] = BOUND | {"color": "#999999", "ls": ":", "zorder": 2}
             lines.append((axes.plot(xs, relaxed, **style)[0], "CVXPY bound"))
-    if numeric:
-        canvas.scale(axes, "x", axis.name, xs)
-        axes.xaxis.set_major_formatter(ticks(lambda value: axis.shown(float(value * axis.size))))
-    if len(xs) <= _POINTS_WITH_TICKS or not numeric:
-        axes.set_xticks(xs, list(map(axis.shown, series.values)))
+    _mark_points(axes, series, xs, numeric, canvas)
     caption = [f"{series.label} against {axis.label}. Bands are 95% intervals."]
     caption += [*hidden_lines(axes, lines), *_absences(series), *series.failures(), *series.notes()]
     if score.name.endswith(("delay", "reward")):
         caption.append(f"For the {part.best}, this is the value of its decisions, and no bound.")
     return canvas.picture(axes, f"{axis.name}-{score.name}", caption, [*lines, *keys])
+
+
+def _mark_points(
+    axes: Axes, series: _Series, xs: list[float], numeric: bool, canvas: Canvas
+) -> None:
+    """A tick at each point if the labels have room. Otherwise round numbers, or slanted names."""
+    axis = series.axis
+    if numeric:
+        canvas.scale(axes, "x", axis.name, () if axis.decibels else xs)
+        axes.xaxis.set_major_formatter(ticks(as_text))
+    labels = list(map(axis.shown, series.values))
+    if canvas.has_room(axes, xs, labels):
+        if len(xs) <= _POINTS_WITH_TICKS or not numeric:
+            axes.set_xticks(xs, labels)
+    elif not numeric:
+        axes.set_xticks(xs, map(short, labels), rotation=40, ha="right", rotation_mode="anchor")
 
 
 def _draw_solvers(

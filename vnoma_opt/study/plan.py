@@ -19,8 +19,9 @@ from vnoma_opt.core.fields import require_known_format
 from vnoma_opt.core.files import source_digest
 from vnoma_opt.core.instance import Instance
 from vnoma_opt.core.limits import require_size
+from vnoma_opt.core.units import written_unit
 from vnoma_opt.study import data
-from vnoma_opt.study.config import StudyFile, Style, checked, table
+from vnoma_opt.study.config import StudyFile, Style, as_list, checked, table
 from vnoma_opt.study.jobs import Job, RunJob, TrainJob
 from vnoma_opt.study.names import shown, training_stem
 from vnoma_opt.study.records import CaseInfo, Manifest, PlannedRun
@@ -84,6 +85,10 @@ class Plan:
         limit, gap = self.study.reference_time_limit_s, reference_gap(self.study.gap)
         return self._add_run(SolverConfig.of(name, problem_of(case.instance), {}, limit, gap), case)
 
+    @cached_property
+    def _written_units(self) -> dict[str, str]:
+        return {axis: written_unit(as_list(x)) for axis, x in table(self.study.sweep).items()}
+
     def _add_case(self, case: data.Case) -> CaseInfo:
         problem = problem_of(case.instance)
         report_spec = problem.report_spec
@@ -106,6 +111,7 @@ class Plan:
             own=bool(problem.code),
             base=problem.base,
             explained=digest(exact, "explained") if problem.limit_spec else None,
+            units=self._written_units,
         )
 
     def _add_runs(self, solver: int, each: StudySolver) -> None:

@@ -118,6 +118,8 @@ class CaseInfo(Struct, frozen=True, kw_only=True):
     """Of a variant."""
     explained: str | None = None
     """The key under which the instance's explanation is, if the study made one."""
+    units: dict[str, str] = {}
+    """For each axis of the point, the unit in which the study wrote its values, or ""."""
 
 
 class SolverRecord(Struct, frozen=True, kw_only=True):

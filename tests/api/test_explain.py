@@ -96,6 +96,19 @@ def test_a_task_without_a_link_is_beyond_help():
     assert (cause.tasks, cause.limits, cause.remedies, cause.leave_out) == ((1,), (), (), (1,))
 
 
+def test_a_large_remedy_is_near_the_least_and_leaving_out_every_task_is_none():
+    # The two tasks share a band, and are on the air for 0.5 s.
+    cause = explain(paper_edge_cloud(cycles=0, deadline_s=0.009)).conflict
+    (deadline,) = (each for each in cause.remedies if each.limit == "deadline")
+    assert (deadline.raised, cause.leave_out) == (pytest.approx((0.54, 0.54)), ())
+
+
+def test_tests_that_were_given_too_little_time_are_repeated(monkeypatch):
+    monkeypatch.setattr("vnoma_opt.api.conflict._SHARES_OF_ONE_TEST", (0.0, 0.5))
+    cause = explain(crowded()).conflict
+    assert (cause.tasks, cause.minimal) == ((1, 3), True)
+
+
 def test_tasks_that_need_the_same_cache_conflict():
     cause = explain(only_caches(data_bits=[1e6, 1e5, 1e6], deadline_s=0.9)).conflict
     assert cause.tasks == (0, 2)

@@ -1,5 +1,6 @@
 """Slots and dictionaries as instances, `change`, and results as tables and plots."""
 
+import json
 import pickle
 import re
 from dataclasses import replace
@@ -14,6 +15,7 @@ from vnoma_opt import InputError, change
 from vnoma_opt.api.digests import content_digest
 from vnoma_opt.api.instances import PROBLEMS, load_all, problem_of, to_document
 from vnoma_opt.api.result import score
+from vnoma_opt.cli.main import main
 from vnoma_opt.core.solver import Answer, Evaluation
 
 LOCAL = [{"tasks": [{"station": 0, "executes_at": None}] * 3}]
@@ -158,3 +160,19 @@ def test_a_result_without_decisions_has_an_empty_table_and_no_plot():
     assert not result.to_pandas("slot").feasible.any()
     with pytest.raises(InputError, match="no decision to draw"):
         result.plot()
+
+
+def test_a_result_says_which_values_were_filled_in(tmp_path, capsys):
+    task = {"data_bits": 0, "cycles": "1Gcycles", "time_weight": 1, "energy_weight": 0}
+    tasks = [task | {"links": [{"server": 0}]}] * 2
+    instance = vnoma_opt.load({"servers": [{"cpu_hz": "2GHz"}], "tasks": tasks}, "mec")
+    result = vnoma_opt.check(instance, choices := [{"tasks": [{"choice": 0}] * 2}])
+    assert (result.filled_in, result.objective) == (("cpu_hz",), pytest.approx(2, rel=1e-5))
+    assert result.to_document()["filled_in"] == ["cpu_hz"]
+    assert vnoma_opt.check(instance, result).filled_in == ()
+    vnoma_opt.save(instance, tmp_path / "i.json")
+    (tmp_path / "s.json").write_text(json.dumps({"slots": choices}))
+    assert main(["check", str(tmp_path / "i.json"), str(tmp_path / "s.json")]) == 0
+    text = capsys.readouterr().out
+    assert re.search("filled in +the best values of cpu_hz", text)
+    assert re.search(r"(?m)^cost +[\d.]+$", text)

@@ -19,27 +19,47 @@ from vnoma_opt.core.solver import Request, silent
 T = TypeVar("T")
 Places = list[tuple[Limit, int]]
 
-_STEPS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 4, 9, 19, 99, AMPLE - 1)
+_FACTORS = [power * x for power in (1, 10, 100) for x in (2, 2.5, 3, 4, 5, 6, 8, 10, 12, 15)]
+_STEPS = (
+    0.01,
+    0.02,
+    0.05,
+    0.1,
+    0.15,
+    0.2,
+    0.3,
+    0.5,
+    0.75,
+    *(x - 1 for x in _FACTORS if x <= AMPLE),
+)
 """The shares by which a remedy may raise a limit."""
-_SHARE_OF_ONE_TEST = 0.1
+_SHARES_OF_ONE_TEST = (0.1, 0.5)
 """Of a stage's time that is left. Slots that are only just infeasible can be slow to prove."""
 
 
 def find_conflict(
     instance: Instance[Any], index: int, spec: LimitSpec, request: Request
 ) -> Conflict:
-    """For a slot that is proven infeasible.
+    """For a slot that is proven infeasible. Time that is left over goes to more patient tests."""
+    quick, patient = (
+        _Search(instance, instance.slots[index], spec, request, each)
+        for each in _SHARES_OF_ONE_TEST
+    )
+    found = _conflict(quick, index)
+    if found.minimal or not (again := _conflict(patient, index)).minimal:
+        return found
+    return again
 
-    Shared limits are removed before tasks, since fewer tasks compete for those that remain.
-    """
-    search = _Search(instance, instance.slots[index], spec, request)
+
+def _conflict(search: "_Search", index: int) -> Conflict:
+    """Shared limits are removed before tasks, since fewer tasks compete for those that remain."""
     remedies = {limit: search.remedy(limit) for limit in search.limits}
     likely_last = sorted(search.limits, key=lambda limit: remedies[limit] is not None)
     of_tasks = [limit for limit in likely_last if limit.place == "task"]
     shared = [search.places(limit) for limit in likely_last if limit not in of_tasks]
     own = [*chain.from_iterable(map(search.places, of_tasks))]
 
-    tasks = problem_of(instance).hopeless_tasks(search.slot)[:1] or search.tasks
+    tasks = search.problem.hopeless_tasks(search.slot)[:1] or search.tasks
     kept = search.fewest(shared, lambda some: search.conflicts(some + own, tasks))
     tasks = search.fewest([tasks], lambda some: search.conflicts(kept + own, some))
     own = [(limit, task) for limit, task in own if task in tasks]
@@ -53,7 +73,7 @@ def find_conflict(
             search.described(each, at) for each in search.limits if (at := _of(each, kept))
         ),
         remedies=tuple(filter(None, remedies.values())),
-        leave_out=tuple(sorted(leave_out)) if search.minimal or leave_out != others + tasks else (),
+        leave_out=tuple(sorted(leave_out)) if len(leave_out) < len(search.tasks) else (),
         minimal=search.minimal,
     )
 
@@ -66,10 +86,10 @@ class _Search:
     """A test that runs out of time confirms nothing, so it can only leave a set too large."""
 
     def __init__(
-        self, instance: Instance[Any], slot: Any, spec: LimitSpec, request: Request
+        self, instance: Instance[Any], slot: Any, spec: LimitSpec, request: Request, share: float
     ) -> None:
         self.instance, self.slot, self.spec, self.request = instance, slot, spec, request
-        self.problem = problem_of(instance)
+        self.problem, self.share_of_one_test = problem_of(instance), share
         self.tasks = list(range(self.problem.task_count(slot)))
         self.limits = [each for each in spec.limits if each.with_capacity and self.places(each)]
         self.minimal = True
@@ -136,7 +156,7 @@ class _Search:
             return True
         if not self._budget.spent:
             changed = replace(self.instance, slots=(self.spec.only_tasks(slot, np.array(tasks)),))
-            budget = self._budget.share(_SHARE_OF_ONE_TEST)
+            budget = self._budget.share(self.share_of_one_test)
             request = replace(self.request, gap=1.0, budget=budget, progress=silent)  # any decision
             result = score(changed, self.problem.exact.run(changed, request), 1.0)
             if result.feasible or math.inf in result.slot_bounds:

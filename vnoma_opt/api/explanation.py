@@ -91,7 +91,8 @@ class Conflict(Struct, frozen=True, kw_only=True):
         tasks: The slot is infeasible even if it has only these tasks.
         limits: It then stays infeasible if all other limits are 1,000 times as large.
         remedies: Raising any one of these makes the whole slot feasible.
-        leave_out: The slot is feasible without these tasks. Empty if the time ran out first.
+        leave_out: The slot is feasible without these tasks. Empty if no task was found that can
+            stay.
         minimal: Whether no task or limit can be left out of these sets. It is false if a test ran
             out of time.
     """

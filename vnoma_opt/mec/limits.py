@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Floats, Ints, safe_divide, sum_by
+from vnoma_opt.core.arrays import Bools, Floats, Ints, safe_divide, sum_by
 from vnoma_opt.core.limit_spec import Limit, LimitSpec
 from vnoma_opt.mec.evaluate import at, chosen_links, evaluate, in_force, limits_used
 from vnoma_opt.mec.types import Decision, Slot
@@ -44,6 +44,28 @@ def _field_limit(field: str, **parts: Any) -> Limit:
         return replace(slot, **{field: capacity})
 
     return Limit(capacity=lambda slot: getattr(slot, field), with_capacity=with_capacity, **parts)
+
+
+def _listed_limit(name: str, with_items: bool) -> Limit:
+    """Those of `limits` that hold items, or the others: a mean of bits and seats says nothing."""
+
+    def chosen(slot: Slot) -> Bools:
+        return np.isin(np.arange(len(slot.limit_capacity)), slot.item_limit, invert=not with_items)
+
+    return Limit(
+        name=name,
+        place="limit",
+        unit="",
+        capacity=lambda slot: np.where(chosen(slot), slot.limit_capacity, np.inf),
+        used=lambda slot, decision: limits_used(slot, chosen_links(slot, decision.choice))[0],
+        with_capacity=lambda slot, capacity: replace(
+            slot, limit_capacity=np.where(chosen(slot), capacity, slot.limit_capacity)
+        ),
+        demand=lambda slot: float(
+            (slot.item_size if with_items else slot.use_amount).max(initial=0)
+        ),
+        whole=True,
+    )
 
 
 def _taken(capacity: str, owner: str, share: str | None) -> Callable[[Slot, Decision], Floats]:
@@ -111,15 +133,8 @@ _LIMITS = (
         used=_taken("channel_hz", "channel", None),
         demand=lambda slot: _per_second(slot.data_bits, slot),
     ),
-    _field_limit(
-        "limit_capacity",
-        name="capacity",
-        place="limit",
-        unit="",
-        used=lambda slot, decision: limits_used(slot, chosen_links(slot, decision.choice))[0],
-        demand=lambda slot: float(np.r_[slot.use_amount, slot.item_size].max(initial=0)),
-        whole=True,
-    ),
+    _listed_limit("storage", with_items=True),
+    _listed_limit("capacity", with_items=False),
     Limit(
         name="highest clock",
         place="task",

@@ -17,6 +17,7 @@ from vnoma_opt.api.instances import PROBLEMS, load_all, problem_of, to_document
 from vnoma_opt.api.result import score
 from vnoma_opt.cli.main import main
 from vnoma_opt.core.solver import Answer, Evaluation
+from vnoma_opt.core.text import aligned
 
 LOCAL = [{"tasks": [{"station": 0, "executes_at": None}] * 3}]
 
@@ -176,3 +177,18 @@ def test_a_result_says_which_values_were_filled_in(tmp_path, capsys):
     text = capsys.readouterr().out
     assert re.search("filled in +the best values of cpu_hz", text)
     assert re.search(r"(?m)^cost +[\d.]+$", text)
+
+
+def test_a_server_without_a_position_keeps_its_index_and_is_drawn_above_the_others():
+    task = {"data_bits": 0, "cycles": 1e9, "time_weight": 1, "energy_weight": 0}
+    task |= {"links": [{"server": 0}, {"server": 1}], "position_m": [0, 0]}
+    servers = [{"cpu_hz": 1e9}, {"cpu_hz": 1e9, "position_m": [100, 0]}]
+    instance = vnoma_opt.load({"servers": servers, "tasks": [task] * 2}, "mec")
+    result = vnoma_opt.check(instance, [{"tasks": [{"choice": 0}, {"choice": 1}]}])
+    assert result.to_pandas().site.tolist() == [0, 1]
+    (lines,) = result.plot(0, Figure().subplots()).collections
+    assert [each[1].tolist() for each in lines.get_segments()] == [[50, 15], [100, 0]]
+
+
+def test_columns_stay_aligned_beside_chinese_names():
+    assert aligned([["基线", "1"], ["td3o x", "2"]]) == ["基线    1", "td3o x  2"]

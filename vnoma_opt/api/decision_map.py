@@ -27,14 +27,18 @@ def draw_map(
 ) -> DrawnMap:
     """Mark each task by its kind, and join it to the site that runs it.
 
-    If a position is unknown, the tasks and the sites stand on two rings.
+    Sites without a position, such as a cloud, stand above the rest. If a task has none, or no site
+    has one, the tasks and the sites stand on two rings.
     """
     from matplotlib.collections import LineCollection
 
-    if np.isfinite(tasks[kind >= 0]).all() and np.isfinite(sites).all():
+    apart = ~np.isfinite(sites).all(axis=1)
+    if np.isfinite(tasks[kind >= 0]).all() and not apart.all():
+        sites = sites.copy()
+        sites[apart] = _row_above(np.r_[tasks[kind >= 0], sites[~apart]], int(apart.sum()))
         axes.set(xlabel="x (m)", ylabel="y (m)")
     else:
-        tasks, sites = _ring(len(tasks), 1.0), _ring(len(sites), 0.4)
+        tasks, sites, apart[:] = _ring(len(tasks), 1.0), _ring(len(sites), 0.4), False
         axes.set_axis_off()
     joined = (site != NO_SITE) & (kind >= 0)
     segments = list(np.stack([tasks[joined], sites[site[joined]]], axis=1))
@@ -44,9 +48,18 @@ def draw_map(
     for index, (label, colour, marker) in enumerate(looks):
         style: dict[str, Any] = {"markerfacecolor": colour, "markeredgecolor": "#222222", "ms": 6}
         legend.append((axes.plot(*tasks[kind == index].T, marker, **style)[0], label))
-    legend.append((axes.plot(*sites.T, "kP", markersize=9)[0], spec.site))
+    legend.append((axes.plot(*sites[~apart].T, "kP", markersize=9)[0], spec.site))
+    if apart.any():
+        (marks,) = axes.plot(*sites[apart].T, "kP", markersize=9, markerfacecolor="white")
+        legend.append((marks, f"remote {spec.site}"))
     axes.set_aspect("equal", adjustable="datalim")
     return DrawnMap(legend, tasks, sites)
+
+
+def _row_above(points: Floats, count: int) -> Floats:
+    (left, _), (right, top) = points.min(axis=0), points.max(axis=0)
+    height = top + (0.15 * np.ptp(points, axis=0).max() or 1.0)
+    return np.column_stack([np.linspace(left, right, count + 2)[1:-1], np.full(count, height)])
 
 
 def _ring(count: int, radius: float) -> Floats:

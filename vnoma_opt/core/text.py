@@ -2,14 +2,24 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from unicodedata import east_asian_width
 
 _MOST_LISTED = 12
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """The lines of a table with left-aligned columns."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(_padded, row, widths)).rstrip() for row in rows]
+
+
+def _width(text: str) -> int:
+    """A Chinese character takes two columns."""
+    return sum(1 + (east_asian_width(each) in "WF") for each in text)
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _width(text))
 
 
 def in_a_list(items: Sequence[object]) -> str:

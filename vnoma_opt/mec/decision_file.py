@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Meta
 
 from vnoma_opt.core import fields as f
-from vnoma_opt.core.arrays import Bools, Ints
+from vnoma_opt.core.arrays import Ints
 from vnoma_opt.core.errors import InputError, shown
 from vnoma_opt.core.limits import TOLERANCE
 from vnoma_opt.core.problem import NO_SITE, ReportSpec
@@ -120,15 +120,7 @@ def place(slot: Slot, decision: Decision) -> tuple[Ints, Ints]:
     link = chosen_links(slot, decision.choice)
     split = np.where(link >= 0, np.where(slot.splittable, decision.split, 1.0), 0.0)
     kind = np.select([decision.choice == DROP, split <= 0, split < 1], [3, 0, 2], 1)
-    mapped = _on_the_map(slot)
-    site = np.where(mapped, mapped.cumsum() - 1, NO_SITE)
-    return kind, np.where(split > 0, site[at(slot.link_server, link)], NO_SITE)
-
-
-def _on_the_map(slot: Slot) -> Bools:
-    """A server without a position among others that have one, such as a cloud, is off the map."""
-    placed = ~np.isnan(slot.server_position_m[:, 0])
-    return placed if placed.any() else ~placed
+    return kind, np.where(split > 0, at(slot.link_server, link), NO_SITE)
 
 
 REPORT_SPEC = ReportSpec(
@@ -152,5 +144,5 @@ REPORT_SPEC = ReportSpec(
     },
     baseline_does_nothing=False,
     place=place,
-    positions=lambda slot: (slot.position_m, slot.server_position_m[_on_the_map(slot)]),
+    positions=lambda slot: (slot.position_m, slot.server_position_m),
 )

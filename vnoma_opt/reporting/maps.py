@@ -50,7 +50,7 @@ def maps(part: Part, canvas: Canvas) -> Section | None:
         f"and a red diamond one that is only run at another {spec.site}."
     )
     if not np.isfinite(case.task_position_m + case.site_position_m).all():
-        lead += " Where the instance lacks positions, the layout is a diagram."
+        lead += " What has no position in the instance is placed only for the drawing."
     absent = [solver for solver in missing if solver not in runs[reference]]
     note = (
         f"Not drawn, for lack of a decision or of a miss here: {listed(absent)}." if absent else ""

@@ -25,6 +25,8 @@ PROBLEM_OF = {
     "NomaDiscrete": "noma",
     "EdgeCloudContinuous": "edge-cloud",
     "EdgeCloudDiscrete": "edge-cloud",
+    "MecContinuous": "mec",
+    "MecDiscrete": "mec",
 }
 each_environment = pytest.mark.parametrize("name", PROBLEM_OF)
 
@@ -74,7 +76,7 @@ def test_stable_baselines3_trains_on_it_as_it_is(name):
     )
 
 
-@each_environment
+@pytest.mark.parametrize("name", [name for name in PROBLEM_OF if "Mec" not in name])
 @given(data=st.data(), seed=st.integers(0, 99), observation=st.sampled_from(["paper", "full"]))
 def test_rewards_sum_to_minus_the_cost_and_stay_finite(name, data, seed, observation):
     instance = data.draw(noma_instances() if "Noma" in name else edge_cloud_instances())
@@ -96,9 +98,13 @@ def test_rewards_sum_to_minus_the_cost_and_stay_finite(name, data, seed, observa
 def batched_and_gymnasiums_own(name, **mode):
     """Five rows over instances that differ in length and in their networks."""
     problem = PROBLEM_OF[name]
-    varied = {"cache_bits": (0, 9e7)} if problem == "noma" else {"rsu_power_w": (1, 9)}
+    varied = {
+        "noma": {"cache_bits": (0, 9e7)},
+        "edge-cloud": {"rsu_power_w": (1, 9)},
+        "mec": {"splittable": 0.5, "deadline_s": (0.7, 1.5)},
+    }[problem]
     instances = [small(problem, seed, slots=2 + seed, **varied) for seed in range(3)]
-    if problem == "edge-cloud":
+    if problem != "noma":
         instances.append(small(problem, vehicles=7))
     return (
         gymnasium.make_vec(id_of(name), 5, instances=instances, render_mode=None, **mode),

@@ -21,6 +21,9 @@ LOSSLESS = [
     ("noma", "discrete", {"observation": "paper"}),
     ("noma", "continuous", {"encoding": "per-vehicle"}),
     ("edge-cloud", "continuous", {"weight_ratio": 1000}),
+    ("mec", "discrete", {}),
+    ("mec", "discrete", {"observation": "paper"}),
+    ("mec", "continuous", {}),
 ]
 LOSSY = [
     ("noma", "continuous", {}),

@@ -141,7 +141,7 @@ def test_odd_slots_get_a_well_formed_decision(instance, candidates):
 
 @each_problem
 def test_it_learns_from_mixed_sizes_and_serves_another(problem):
-    sites = {"noma": "stations", "edge-cloud": "rsus"}[problem]
+    sites = {"noma": "stations", "edge-cloud": "rsus", "mec": "servers"}[problem]
     seen = [
         small(problem, n, vehicles=14 + 4 * n, slots=12, **{sites: 3 + n % 2}) for n in range(4)
     ]

@@ -35,7 +35,7 @@ class Process(ABC):
     """The rules of an environment, which keep no state of their own.
 
     A state is a dataclass of arrays with one row for each episode, and `step` changes it in place.
-    Observations lie in [0, 1], and so do continuous actions. Rewards are in joules.
+    Observations lie in [0, 1], and so do continuous actions. Rewards have the cost's unit.
     """
 
     kind: ClassVar[Kind]

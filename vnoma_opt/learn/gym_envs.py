@@ -63,7 +63,7 @@ class Env(gymnasium.Env[Observations, Any]):
             action: A point of `action_space`.
 
         Returns:
-            The observation, the reward in joules, `terminated`, `truncated` and `info`.
+            The observation, the reward, `terminated`, `truncated` and `info`.
 
         Raises:
             InputError: The action has the wrong shape, type or value.
@@ -167,7 +167,7 @@ class BatchedEnv(VectorEnv[Any, Any, Any]):
             actions: A point of `action_space`.
 
         Returns:
-            The observations, the rewards in joules, `terminated`, `truncated` and `info`.
+            The observations, the rewards, `terminated`, `truncated` and `info`.
 
         Raises:
             InputError: The actions have the wrong shape, type or value.

@@ -20,7 +20,7 @@ from vnoma_opt.learn import archive
 
 
 class Point(Record, frozen=True, kw_only=True):
-    """One point of a learning curve. Costs and rewards are means, in joules per slot.
+    """One point of a learning curve. Costs and rewards are means per slot.
 
     Attributes:
         step: The training step.
@@ -43,6 +43,10 @@ class Point(Record, frozen=True, kw_only=True):
 
 def _mark(slot: Any) -> str:
     return f"{fingerprint(slot):016x}"
+
+
+def _has_tasks(slot: Any) -> bool:
+    return bool(getattr(slot, "tasks", all(each.size for each in arrays_of(slot).values())))
 
 
 class Data(Record, frozen=True, kw_only=True):
@@ -76,7 +80,7 @@ class Policy(Record, frozen=True, kw_only=True, eq=False):
         seconds: The training's wall time, divided by the seeds that shared it.
         trained_on: The training instances' names, and a fingerprint of each slot.
         validated_on: The same for the validation instances.
-        validation_bound: The validation slots' bound in joules per slot, if it was asked for.
+        validation_bound: The validation slots' bound per slot, if it was asked for.
         curve: One point for each validation, the untrained start included.
         weights: The arrays of the network or the table, by name.
     """
@@ -130,8 +134,7 @@ class Policy(Record, frozen=True, kw_only=True, eq=False):
         """
         seen = {*self.trained_on.fingerprints, *self.validated_on.fingerprints}
         # Slots without tasks are often alike, and teach nothing.
-        slots = (s for s in instance.slots if all(each.size for each in arrays_of(s).values()))
-        return sum(_mark(slot) in seen for slot in slots)
+        return sum(_mark(slot) in seen for slot in instance.slots if _has_tasks(slot))
 
     def to_bytes(self) -> bytes:
         """Serialise the policy.

@@ -1,0 +1,1 @@
+"""`mec` as the learners see it: environments, reward and graph."""

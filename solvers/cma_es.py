@@ -1,4 +1,4 @@
-"""CMA-ES over the action that the continuous learners take, a slot at a time. Needs `cmaes`.
+"""CMA-ES over factors from 0 to 1 that stand for a decision, a slot at a time. Needs `cmaes`.
 
 vnoma-opt solve instances/small.json --solver solvers/cma_es.py --set generations=100
 """
@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from cmaes import SepCMA
 
-from vnoma_opt import Instance, edge_cloud, noma
+from vnoma_opt import Instance, edge_cloud, mec, noma
 
-_VIOLATED_J = 1e12
+_VIOLATED_COST = 1e12
 
 
 def solve(
@@ -28,8 +28,10 @@ def solve(
 
 
 def search(slot: Any, seed: int, generations: int, until: float) -> Any:
-    is_noma = isinstance(slot, noma.Slot)
-    size = noma.action_size(slot.network, "per-choice") if is_noma else 3 * slot.tasks
+    if isinstance(slot, noma.Slot):
+        size = noma.action_size(slot.network, "per-choice")
+    else:
+        size = (2 if isinstance(slot, mec.Slot) else 3) * slot.tasks
     best_cost, best = attempt(slot, np.full(size, 0.5))
     if not size:
         return best
@@ -56,8 +58,14 @@ def attempt(slot: Any, action: Any) -> tuple[float, Any]:
         raw, _ = noma.transform(slot, action, cache, encoding="per-choice")
         decision = noma.repair(slot, raw)
         score = noma.evaluate(slot, decision)
+    elif isinstance(slot, mec.Slot):
+        (factor, split), links = action.reshape(2, -1), np.diff(slot.first_link)
+        choice = np.minimum(factor * (links + 1), links).astype(int) + mec.LOCAL
+        # Repair also fills in the clocks, powers and shares.
+        decision = mec.repair(slot, mec.Decision.of(choice, np.where(slot.splittable, split, 1)))
+        score = mec.evaluate(slot, decision)
     else:
         decision = edge_cloud.transform(slot, action)
         score = edge_cloud.evaluate(slot, decision)
     late = sum(np.count_nonzero(excess) for excess in score.excess.values())
-    return (_VIOLATED_J * late if late else float(score.cost)), decision
+    return (_VIOLATED_COST * late if late else float(score.cost)), decision

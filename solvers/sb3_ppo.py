@@ -19,7 +19,11 @@ from stable_baselines3 import PPO
 
 from vnoma_opt import Instance, Repair
 
-ENVIRONMENTS = {"noma": "NomaContinuous-v0", "edge-cloud": "EdgeCloudContinuous-v0"}
+ENVIRONMENTS = {
+    "noma": "NomaContinuous-v0",
+    "edge-cloud": "EdgeCloudContinuous-v0",
+    "mec": "MecContinuous-v0",
+}
 VALIDATIONS = 20
 
 

@@ -7,13 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from vnoma_opt import Instance, Repair, edge_cloud, noma
+from vnoma_opt import Instance, Repair, edge_cloud, mec, noma
 
 
 def solve(instance: Instance[Any], *, seed: int, time_limit: float) -> Repair:
     """One decision for each slot. The toolkit mends those that break a limit, and scores them."""
-    decide = cache_the_largest if instance.problem == "noma" else stay_on_own_rsu
-    return Repair([decide(slot) for slot in instance.slots])
+    rules: dict[str, Any] = {
+        "noma": cache_the_largest,
+        "edge-cloud": stay_on_own_rsu,
+        "mec": offload_the_longest,
+    }
+    return Repair([rules[instance.problem](slot) for slot in instance.slots])
 
 
 def cache_the_largest(slot: noma.Slot) -> noma.Decision:
@@ -39,3 +43,11 @@ def stay_on_own_rsu(slot: edge_cloud.Slot) -> edge_cloud.Decision:
         cpu_hz=slot.server_cpu_hz[slot.rsu] / sharers,
         bandwidth_hz=slot.rsu_bandwidth_hz[slot.rsu] / sharers,
     )
+
+
+def offload_the_longest(slot: mec.Slot) -> mec.Decision:
+    """Half the tasks take their first link. The toolkit fills in the clocks, powers and shares."""
+    has_link = np.diff(slot.first_link) > 0
+    is_long = slot.cycles.argsort().argsort() >= slot.tasks / 2
+    off_network = np.where(slot.local, mec.LOCAL, mec.DROP)
+    return mec.Decision.of(np.where(has_link & (is_long | ~slot.local), 0, off_network))

@@ -12,6 +12,7 @@ EXAMPLES = sorted((ROOT / "solvers").glob("*.py"))
 SETTINGS = {
     "noma": {"vehicles": 3, "stations": 2, "subchannels": 2, "cache_bits": 3e7},
     "edge-cloud": {"vehicles": 3, "rsus": 2},
+    "mec": {"vehicles": 3, "servers": 2},
 }
 QUICKLY = {"cma_es": {"options": {"generations": 3}}, "sb3_ppo": {"train_steps": 64}}
 QUICKLY |= {name: {"train_steps": 64} for name in LEARNERS}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import vnoma_opt
-from tests.proofs.harness import ample, assert_valid, improve, start
+from tests.proofs.harness import assert_valid, raw_bounds  # noqa: F401
 from vnoma_opt import InputError
 from vnoma_opt.api.instances import published_instances
 from vnoma_opt.cli.main import main
@@ -18,18 +18,20 @@ def test_every_recipe_gives_its_instance_and_every_solution_its_published_cost()
     assert faults == dict.fromkeys(published_instances(), ())
 
 
+@pytest.mark.usefixtures("raw_bounds")
 @pytest.mark.parametrize("entry", list_suite(), ids=lambda entry: entry.name)
 def test_a_new_proof_agrees_with_the_published_bound_and_cost_of_a_slot(entry):
     """The new decision is within 0.1% of the best, so a bound that much too high is caught."""
     published = vnoma_opt.check(entry.instance_file, entry.solution_file, reference=False)
     assert sum(entry.best.slot_bounds) == pytest.approx(entry.best.bound, rel=1e-12)
-    proof = improve(start(published.instance.slots[-1], 1e-4), ample().at_most_work(1_500_000))
-    assert proof.cost <= published.slot_costs[-1] * 1.001
-    assert_valid(entry.best.slot_bounds[-1], proof.cost)
-    assert_valid(proof.bound, published.slot_costs[-1])
+    slot, options = published.instance.slots[-1], {"stop_gap": 1e-4, "slot_work": 1_500_000}
+    new = vnoma_opt.solve(slot, "fast", options=options, time_limit=300, reference=False)
+    assert new.objective <= published.slot_costs[-1] * 1.001
+    assert_valid(entry.best.slot_bounds[-1], new.objective)
+    assert_valid(new.bound, published.slot_costs[-1])
 
 
-@pytest.mark.parametrize("name", ["noma-small-8", "edge-cloud-base-10"])
+@pytest.mark.parametrize("name", ["noma-small-8", "edge-cloud-base-10", "mec-bands-30"])
 def test_an_instance_solved_by_name_has_its_published_optimum(name):
     (entry,) = list_suite(name)
     result = vnoma_opt.solve(name.upper(), jobs=1)
@@ -59,7 +61,7 @@ def test_the_command_lists_all_or_some(capsys):
         *published_instances()
     }
     assert main(["suite", "*-city", "--names"]) == 0
-    assert capsys.readouterr().out == "noma-city\nedge-cloud-city\n"
+    assert capsys.readouterr().out == "noma-city\nedge-cloud-city\nmec-city\n"
     assert main(["suite", "noma-city", "--json"]) == 0
     (entry,) = json.loads(capsys.readouterr().out)
     checked = vnoma_opt.check(entry["instance_file"], entry["solution_file"], reference=False)

@@ -11,6 +11,8 @@ import vnoma_opt
 from tests.cases import paper_noma
 from tests.enumeration import edge_cloud_optimum, noma_optimum
 from tests.proofs.harness import (
+    MEC_SEARCHES,
+    NO_HEURISTICS,
     SMALLEST_CAPS,
     assert_proven,
     improve,
@@ -59,10 +61,12 @@ def test_exact_equals_enumeration(problem, data):
     assert_proves(vnoma_opt.solve(instance), optimum)
 
 
-@given(instance=edge_cloud_instances(5))
-def test_the_edge_cloud_tree_alone_equals_enumeration(instance):
+@given(
+    instance=edge_cloud_instances(5), search=st.sampled_from(["tree on prices", "tree on blocks"])
+)
+def test_the_edge_cloud_tree_alone_equals_enumeration(instance, search):
     """Tiny slots close before `exact` reaches its tree, so switch the stages before it off."""
-    with patched("edge_cloud", {"stages._beam_search": switched_off}):
+    with patched("mec", MEC_SEARCHES[search]):
         assert_exact_proves(instance, edge_cloud_optimum)
 
 
@@ -101,12 +105,9 @@ def test_noma_with_the_shortest_lists_equals_enumeration(instance, patterns):
         assert_exact_proves(instance, noma_optimum)
 
 
-@given(instance=edge_cloud_instances(5).filter(lambda each: each.slots[0].tasks))
+@given(instance=edge_cloud_instances(5))
 def test_edge_cloud_with_the_narrowest_search_equals_enumeration(instance):
-    """An empty slot is closed by the first incumbent, which is switched off here."""
-    with patched(
-        "edge_cloud", SMALLEST_CAPS["edge_cloud"] | {"stages.try_placement": switched_off}
-    ):
+    with patched("mec", SMALLEST_CAPS["mec"] | NO_HEURISTICS["mec"]):
         assert_exact_proves(instance, edge_cloud_optimum)
 
 

@@ -13,8 +13,9 @@ import pytest
 
 from vnoma_opt.core.budget import Budget
 from vnoma_opt.edge_cloud import problem as edge_cloud
+from vnoma_opt.mec import problem as mec
+from vnoma_opt.mec.exact.blocks import groupings
 from vnoma_opt.noma import problem as noma
-from vnoma_opt.noma.exact import stages as noma_stages
 from vnoma_opt.optim.proof import Proof
 
 NOISE = 1e-10
@@ -30,9 +31,10 @@ SMALLEST_CAPS = {
         "enumeration._FIRST_SETS": 1,
         "enumeration._HEURISTIC_ROUNDS": 0,
     },
-    "edge_cloud": {
-        "stages._FIRST_WIDTH": 1,
-        "beam_search._FINEST_GRID": 3,
+    "mec": {
+        "beam_stage._FIRST_WIDTH": 1,
+        "relaxation._SETS_A_ROUND": 1,
+        "relaxation._FIRST_NODES": 1,
     },
 }
 """The caps that widen by themselves, so that a proof still closes."""
@@ -57,10 +59,32 @@ def switched_off(*_):
     """Stands in for a stage or a heuristic."""
 
 
+def no_steps(*_):
+    """Stands in for a search that takes turns with others."""
+    return iter(())
+
+
 NO_HEURISTICS = {
     "noma": {"stages.dive": switched_off, "branch_and_price.try_rounding": switched_off},
-    "edge_cloud": {"stages.try_placement": switched_off},
+    "mec": {
+        "stages.round_root": switched_off,
+        "beam_stage.polish": switched_off,
+        "branch_and_price.Tree._dive": no_steps,
+    },
 }
+
+
+def _grouping(index):
+    return lambda *given: groupings(*given)[index:][:1]
+
+
+MEC_SEARCHES = {
+    "beam": {"stages._tree": no_steps},
+    "tree on prices": {"stages.beam_searches": no_steps, "stages.groupings": lambda *_: []},
+    "tree on blocks": {"stages.beam_searches": no_steps, "stages.groupings": _grouping(0)},
+    "tree on other blocks": {"stages.beam_searches": no_steps, "stages.groupings": _grouping(-1)},
+}
+"""Each search of `mec` and `edge-cloud` on its own. The beam need not close a proof."""
 
 
 @dataclass
@@ -74,14 +98,13 @@ class HandicappedProof(Proof):
         return score if score.cost < self.withheld_below else super().update_incumbent(decision)
 
 
-def _method(slot):
-    is_noma = hasattr(slot, "cycles_per_bit")
-    return (noma, noma_stages) if is_noma else (edge_cloud, edge_cloud)
+def _problem(slot):
+    return next(each for each in (noma, edge_cloud, mec) if isinstance(slot, each.Slot))
 
 
 def start(slot, gap=0.0, incumbent=math.inf, withhold=False):
     """A proof that believes it holds a decision of cost `incumbent`, and may get no better one."""
-    proof = HandicappedProof(**vars(_method(slot)[0].start_proof(slot, gap)))
+    proof = HandicappedProof(**vars(_problem(slot).start_proof(slot, gap)))
     if math.isfinite(incumbent):
         proof.decision, proof.cost = "some decision", incumbent
     proof.withheld_below = incumbent if withhold else 0.0
@@ -89,7 +112,7 @@ def start(slot, gap=0.0, incumbent=math.inf, withhold=False):
 
 
 def improve(proof, budget=None):
-    _method(proof.slot)[1].improve(proof, budget or ample())
+    _problem(proof.slot).improve(proof, budget or ample())
     return proof
 
 

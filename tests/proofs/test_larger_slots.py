@@ -1,4 +1,4 @@
-"""Slots of 7 to 30 tasks with every cap shrunk and every shortcut off.
+"""`noma` slots of 7 to 30 tasks with every cap shrunk and every shortcut off.
 
 These are beyond enumeration. Their optima come from the default settings, from the general model
 on HiGHS, and from the reference cases, which were solved without this toolkit.
@@ -22,24 +22,18 @@ from tests.proofs.harness import (
 
 SCARCE = {"deadline_s": (2, 3), "backhaul_bps": 1e8, "cache_bits": 5e7}
 SMALL = {"stations": 2, "subchannels": 2}
-TIGHT = {"deadline_s": (0.25, 0.45)}
 FOR_THE_GENERAL_MODEL = [
-    ("noma", {"vehicles": 7, "station_cpu_hz": 1.2e9, **SCARCE, **SMALL}),
-    ("noma", {"vehicles": 8, "station_cpu_hz": 2e9, "max_per_subchannel": 3, **SCARCE, **SMALL}),
-    ("noma", {"vehicles": 10, **SMALL}),
-    ("noma", {"vehicles": 16, "max_per_subchannel": 1, "cache_bits": 6e7, **SMALL}),
-    ("noma", {"vehicles": 30, "max_per_subchannel": 1, "cache_bits": 4e7, **SMALL}),
-    ("edge_cloud", {"vehicles": 7, "rsus": 2, "cycles": (2e8, 9e8)}),
-    ("edge_cloud", {"vehicles": 7, "rsus": 2, **TIGHT}),
+    {"vehicles": 7, "station_cpu_hz": 1.2e9, **SCARCE, **SMALL},
+    {"vehicles": 8, "station_cpu_hz": 2e9, "max_per_subchannel": 3, **SCARCE, **SMALL},
+    {"vehicles": 10, **SMALL},
+    {"vehicles": 16, "max_per_subchannel": 1, "cache_bits": 6e7, **SMALL},
+    {"vehicles": 30, "max_per_subchannel": 1, "cache_bits": 4e7, **SMALL},
 ]
 FOR_THE_DEFAULTS = [
-    ("noma", {"vehicles": 9, "station_cpu_hz": 1.5e9, **SCARCE}),
-    ("noma", {"vehicles": 14, "max_per_subchannel": 3, "cache_bits": 5e7}),
-    ("noma", {"vehicles": 20}),
-    ("noma", {"vehicles": 30}),
-    ("edge_cloud", {"vehicles": 8, **TIGHT}),
-    ("edge_cloud", {"vehicles": 14, "cycles": (2e8, 9e8)}),
-    ("edge_cloud", {"vehicles": 20}),
+    {"vehicles": 9, "station_cpu_hz": 1.5e9, **SCARCE},
+    {"vehicles": 14, "max_per_subchannel": 3, "cache_bits": 5e7},
+    {"vehicles": 20},
+    {"vehicles": 30},
 ]
 REFERENCE_CASES = [
     "noma-8-tight",
@@ -49,46 +43,36 @@ REFERENCE_CASES = [
     "noma-20-tight",
     "noma-24-big-cache",
     "noma-30-mixed",
-    "edge-cloud-10",
-    "edge-cloud-10-tight",
-    "edge-cloud-20-tight",
-    "edge-cloud-30",
 ]
-CRIPPLED = {
-    "noma": [
-        {"cache_patterns._MOST_PATTERNS": 0, "pricing._MOST_SENDERS": 30},
-        {"stages.branch_and_price": switched_off, "enumeration._MOST_GROUPS": 5},
-        {"stages.branch_and_price": switched_off, "enumeration._MOST_SETS": 1},
-        {"stages._WORTH_COMPILING": 99, "restricted_mip._MOST_LISTED": 5},
-    ],
-    "edge_cloud": [
-        {"stages._beam_search": switched_off},
-        {"stages.branch_and_bound": switched_off, "stages._MOST_STATE_CELLS": 2000},
-    ],
-}
+CRIPPLED = [
+    {"cache_patterns._MOST_PATTERNS": 0, "pricing._MOST_SENDERS": 30},
+    {"stages.branch_and_price": switched_off, "enumeration._MOST_GROUPS": 5},
+    {"stages.branch_and_price": switched_off, "enumeration._MOST_SETS": 1},
+    {"stages._WORTH_COMPILING": 99, "restricted_mip._MOST_LISTED": 5},
+]
 """Caps that do not widen, and stages left alone. The proof may then stay open."""
 
 
-def the_hard_way(problem, slot):
-    with patched(problem, SMALLEST_CAPS[problem] | NO_HEURISTICS[problem]):
+def the_hard_way(slot):
+    with patched("noma", SMALLEST_CAPS["noma"] | NO_HEURISTICS["noma"]):
         return improve(start(slot, 1e-4), ample().at_most_work(20_000_000))
 
 
-@pytest.mark.parametrize(("problem", "settings"), FOR_THE_GENERAL_MODEL, ids=str)
-def test_the_smallest_caps_agree_with_the_general_model(problem, settings):
-    instance = vnoma_opt.generate(problem.replace("_", "-"), **settings)
+@pytest.mark.parametrize("settings", FOR_THE_GENERAL_MODEL, ids=str)
+def test_the_smallest_caps_agree_with_the_general_model(settings):
+    instance = vnoma_opt.generate("noma", **settings)
     general = vnoma_opt.solve(instance, "highs", reference=False, time_limit=600)
     assert general.status == "optimal"
-    proof = the_hard_way(problem, instance.slots[0])
+    proof = the_hard_way(instance.slots[0])
     assert_proven(proof, general.objective)
     assert_valid(general.bound, proof.cost)
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(("problem", "settings"), FOR_THE_DEFAULTS, ids=str)
-def test_the_smallest_caps_agree_with_the_defaults(problem, settings, seed):
-    (slot,) = vnoma_opt.generate(problem.replace("_", "-"), seed=seed, **settings).slots
-    default, shrunk = improve(start(slot, 1e-4)), the_hard_way(problem, slot)
+@pytest.mark.parametrize("settings", FOR_THE_DEFAULTS, ids=str)
+def test_the_smallest_caps_agree_with_the_defaults(settings, seed):
+    (slot,) = vnoma_opt.generate("noma", seed=seed, **settings).slots
+    default, shrunk = improve(start(slot, 1e-4)), the_hard_way(slot)
     assert_proven(shrunk, default.cost)
     assert_proven(default, shrunk.cost)
 
@@ -96,9 +80,8 @@ def test_the_smallest_caps_agree_with_the_defaults(problem, settings, seed):
 @pytest.mark.parametrize("name", REFERENCE_CASES)
 def test_no_bound_passes_a_known_optimum_that_is_withheld(name):
     (slot,), optimum = vnoma_opt.load(instance_path(name)).slots, EXPECTED[name]["upper"]
-    problem = "noma" if name.startswith("noma") else "edge_cloud"
-    for crippled in [{}, *CRIPPLED[problem]]:
+    for crippled in [{}, *CRIPPLED]:
         proof = start(slot, 1e-4, 1.05 * optimum, withhold=True)
-        with patched(problem, SMALLEST_CAPS[problem] | NO_HEURISTICS[problem] | crippled):
+        with patched("noma", SMALLEST_CAPS["noma"] | NO_HEURISTICS["noma"] | crippled):
             improve(proof, ample().at_most_work(150_000))
         assert_valid(proof.bound, optimum)

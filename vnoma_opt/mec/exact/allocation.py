@@ -109,6 +109,38 @@ def allocate(
 
 
 @compiled
+def floors_in_set(
+    options: Records, snr_per_w: Floats, outer: Floats, index: int, members: Ints
+) -> tuple[float, float]:
+    """The longer of the delays beside the members and beside the node's decided tasks."""
+    inner = least_delays(options, snr_per_w, index, members, outer[0, :0])
+    return (
+        max(inner[0] + inner[1], outer[index, 0] + outer[index, 1]),
+        max(inner[2] + inner[3], outer[index, 2] + outer[index, 3]),
+    )
+
+
+@compiled
+def set_cost(
+    table: Table,
+    outer: Floats,
+    members: Ints,
+    ones: Floats,
+    free: Ints,
+    free_row: Ints,
+    levels: Floats,
+    rows: Floats,
+    enough: float,
+) -> float:
+    """`allocate` for a set of options in a block that owns the `free` resources."""
+    options = table.options
+    for row in range(len(members)):
+        floors = floors_in_set(options, table.snr_per_w, outer, members[row], members)
+        rows[row, AIR_FLOOR], rows[row, RUN_FLOOR] = floors
+    return allocate(options, members, ones, free, free_row, levels, rows, enough)
+
+
+@compiled
 def _allocate_all(
     table: Table, members: Ints, splits: Floats, rows: Floats, enough: float
 ) -> tuple[float, bool]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vnoma_opt.core.arrays import Floats, Ints
+from vnoma_opt.mec.exact.knapsack import extend, interpolate
 from vnoma_opt.optim.compiled import compiled
 from vnoma_opt.optim.tolerances import MERGE_RESOLUTION
 
@@ -31,17 +32,6 @@ class Layers(NamedTuple):
 
 
 @compiled
-def _interpolate(tables: Floats, row: int, position: float) -> float:
-    last = tables.shape[1] - 1
-    if position >= last:
-        return float(tables[row, last])
-    point = int(position)
-    return float(
-        tables[row, point] + (position - point) * (tables[row, point + 1] - tables[row, point])
-    )
-
-
-@compiled
 def _tabulate(layers: Layers, per_unit: Floats, points: int) -> tuple[Floats, Ints, Ints, Ints]:
     """The tables H, and their rows: each server's first, and before and after each option's task.
 
@@ -56,10 +46,10 @@ def _tabulate(layers: Layers, per_unit: Floats, points: int) -> tuple[Floats, In
         for index in range(first[task], first[task + 1]):
             at, load = server[index], layers.load[index]
             added = load * (2 * start[at] + load) + layers.reduced[index] - layers.eta[task]
-            shift, rise = load * per_unit[at], 2 * load / per_unit[at]
             for point in range(points):
-                taken = _interpolate(tables, after[index], point + shift) + added + rise * point
-                tables[index + 1, point] = min(tables[current[at], point], taken)
+                tables[index + 1, point] = tables[current[at], point]
+            shift, rise = load * per_unit[at], 2 * load / per_unit[at]
+            extend(tables[index + 1], tables[after[index]], added, shift, rise)
             current[at] = index + 1
         for index in range(first[task], first[task + 1]):
             before[index] = current[server[index]]
@@ -112,11 +102,11 @@ def beam_search(
             for index in own:
                 at = server[index]
                 position = loads[state, at] * per_unit[at]
-                without = _interpolate(tables, after[index], position)
+                without = interpolate(tables, after[index], position)
                 if before[index] == index + 1:  # once for each server
-                    base += without - _interpolate(tables, index + 1, position)
+                    base += without - interpolate(tables, index + 1, position)
                 added = load[index] * (2 * (start[at] + loads[state, at]) + load[index])
-                added += _interpolate(tables, after[index], position + load[index] * per_unit[at])
+                added += interpolate(tables, after[index], position + load[index] * per_unit[at])
                 children[state, index - first[task]] = added - without + layers.reduced[index]
             for child in range(len(own)):
                 children[state, child] += base

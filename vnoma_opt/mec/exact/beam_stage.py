@@ -7,8 +7,9 @@ import numpy as np
 from vnoma_opt.core.budget import Budget, count_work
 from vnoma_opt.mec.exact.beam_search import Layers, beam_search
 from vnoma_opt.mec.exact.incumbent import Incumbent
+from vnoma_opt.mec.exact.records import FREE, UNSHARED
 from vnoma_opt.mec.exact.relaxation import Relaxation
-from vnoma_opt.mec.exact.root import polish
+from vnoma_opt.mec.exact.root import cheapest, polish
 from vnoma_opt.optim.compiled import run_search
 
 _FIRST_WIDTH = 32
@@ -16,19 +17,21 @@ _MOST_STATE_CELLS = 40_000_000
 _TABLE_CELLS = 20_000_000
 
 
-def beam_searches(incumbent: Incumbent, root: Relaxation, budget: Budget) -> Iterator[None]:
+def suits_beam(root: Relaxation) -> bool:
+    rules = root.table.rules
+    is_free = ((rules == FREE) | (rules == UNSHARED)).all()
+    return bool(is_free and not len(root.table.claims) and not len(root.splittable))
+
+
+def beam_searches(incumbent: Incumbent, root: Relaxation, budget: Budget) -> Iterator[float]:
     """Widen the beam for as long as its bound, at fixed prices, can close the gap."""
     proof, table, priced, task = incumbent.proof, incumbent.table, root.priced, root.task
     reduced, first = priced.value - priced.least[task], table.first_option[:-1]
-    cheapest = np.flatnonzero(reduced == 0)
-    cheapest = cheapest[np.diff(task[cheapest], prepend=-1) > 0]
-    others = reduced.copy()
-    others[cheapest] = np.inf
-    regret = np.minimum.reduceat(others, first)
+    best, regret = cheapest(root)
     server, servers = table.options["server"].astype(np.int64), len(table.rules)
     is_server = np.bincount(server, minlength=servers) > 0
     number = is_server.cumsum() - 1
-    width, merge = _FIRST_WIDTH, True
+    width, merge, left, factor = _FIRST_WIDTH, True, np.inf, 1.0
     while (slack := proof.cutoff - root.bound) > 0:
         # Tasks with a clear best option go first, so that the states multiply as late as possible.
         free = regret < slack
@@ -37,7 +40,7 @@ def beam_searches(incumbent: Incumbent, root: Relaxation, budget: Budget) -> Ite
         rank[order] = np.arange(len(order))
         kept = np.flatnonzero((reduced < slack) & free[task])
         kept = kept[np.argsort(rank[task[kept]], kind="stable")]
-        placed = cheapest[~free]
+        placed = best[~free]
         start = (
             np.bincount(server[placed], priced.run_load[placed], servers) - root.prices[:servers]
         )
@@ -66,9 +69,9 @@ def beam_searches(incumbent: Incumbent, root: Relaxation, budget: Budget) -> Ite
         states = np.argsort(bounds[:count])
         found, checked = root.bound + bounds[states], root.bound + bounds[states]
         done, size = 0, 4
-        while done < count and found[done] < proof.cutoff:
+        while done < count and found[done] < proof.cutoff and (floor >= proof.cutoff or done < 20):
             at = states[done : done + size]
-            chosen = np.tile(cheapest, (len(at), 1))
+            chosen = np.tile(best, (len(at), 1))
             for depth in range(len(order) - 1, -1, -1):
                 at, child = np.divmod(trail[depth, at], widest)
                 chosen[:, order[depth]] = kept[edges[depth] + child]
@@ -79,11 +82,14 @@ def beam_searches(incumbent: Incumbent, root: Relaxation, budget: Budget) -> Ite
                 polish(incumbent, root, chosen[0], budget)
             done, size = done + size, min(4 * size, 50_000 // len(first) + 1)
             if done > 4:
-                yield
+                yield factor
         # A choice that was merged into a listed one is bounded by inequality (5) alone.
         least = (found if merge else checked).min(initial=np.inf)
         proof.raise_bound(min(floor, least))
-        yield
+        # A search that hardly narrows the gap gets ever less of the time.
+        factor = 3 * factor if proof.cutoff - floor > 0.75 * left else max(factor / 3, 1.0)
+        left = proof.cutoff - floor
+        yield factor
         if merge and least < proof.cutoff:  # (5) is below the true costs, as where deadlines bind
             merge = False
         elif floor >= proof.cutoff:

@@ -10,7 +10,9 @@ def no_blocks(table: Table) -> Blocks:
     none, shared = np.zeros(0, np.int64), len(table.rules) + len(table.room)
     first, no_row = np.zeros(1, np.int64), np.full(shared, -1)
     home, owned = np.full(len(table.options), -1), np.zeros(shared, bool)
-    return Blocks(home, first, none, owned, first, none, none, no_row, no_row, table.claims)
+    return Blocks(
+        home, first, none, owned, first, none, none, no_row, no_row, table.claims, np.zeros(0)
+    )
 
 
 def groupings(table: Table, allowed: Bools) -> list[Blocks]:
@@ -79,4 +81,5 @@ def _blocks(table: Table, allowed: Bools, label: Ints) -> Blocks:
         row=row,
         free_row=np.where(rule == FREE, row, -1),
         claims=claims,
+        levels=np.zeros(resources),
     )

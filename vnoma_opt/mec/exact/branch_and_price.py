@@ -157,7 +157,7 @@ class Tree:
 
     def _dive(self, node: Node) -> Iterator[None]:
         """Fix the surest options a few at a time, for an incumbent."""
-        allowed, start, task = node.allowed, node.start, self.table.options["task"]
+        allowed, start = node.allowed, node.start
         previous, hurry = None, 0.25
         for _ in range(100):
             relaxed = None
@@ -173,10 +173,32 @@ class Tree:
             undecided = np.flatnonzero(relaxed.node.decided < 0)
             if not len(undecided) or relaxed.bound >= self.proof.cutoff:
                 return
-            weights = relaxed.weights[chosen[undecided]]
-            sure = (weights > 0.97).sum()
-            fixed = undecided[np.argsort(-weights)[: sure + 1 + int(hurry * (len(weights) - sure))]]
-            is_fixed = np.zeros(len(chosen), bool)
-            is_fixed[fixed] = True
-            allowed, start = relaxed.node.allowed & ~is_fixed[task], relaxed.start()
-            allowed[chosen[fixed]] = True
+            allowed, start = _fixed(relaxed, chosen, undecided, hurry), relaxed.start()
+
+
+def _fixed(relaxed: Relaxation, chosen: Ints, undecided: Ints, hurry: float) -> Bools:
+    """What is allowed once the surest sets are fixed, or else the surest options."""
+    task, home, allowed = relaxed.task, relaxed.blocks.home, relaxed.node.allowed.copy()
+    sets = relaxed.columns.sets[: len(relaxed.set_weights)]
+    weights = relaxed.set_weights * (sets.max(axis=1) >= 0)
+    if weights.max(initial=0.0) > 0:
+        wanted = 1 + int(hurry * HURRY * len(np.unique(home[allowed & relaxed.open[:-1]])))
+        for row in np.argsort(-weights)[: len(undecided)]:
+            members = sets[row][sets[row] >= 0]
+            if wanted <= 0 and weights[row] < 0.9:
+                break
+            if weights[row] and allowed[members].all():
+                allowed[relaxed.open[:-1] & (home == home[members[0]])] = False
+                allowed[np.isin(task, task[members])] = False
+                allowed[members], wanted = True, wanted - (weights[row] < 0.9)
+                weights *= ~np.isin(sets, members).any(axis=1)
+        return allowed
+    weights = relaxed.weights[chosen[undecided]]
+    sure = (weights > 0.97).sum()
+    fixed = undecided[np.argsort(-weights)[: sure + 1 + int(hurry * (len(weights) - sure))]]
+    allowed[np.isin(task, fixed)] = False
+    allowed[chosen[fixed]] = True
+    return allowed
+
+
+HURRY = 0.3

@@ -5,10 +5,9 @@ from math import inf
 import numpy as np
 
 from vnoma_opt.core.arrays import Floats, Ints
-from vnoma_opt.mec.exact.allocation import AIR_FLOOR, COLUMNS, RUN_FLOOR, VALUE
+from vnoma_opt.mec.exact.allocation import AIR_FLOOR, COLUMNS, RUN_FLOOR, VALUE, set_cost
 from vnoma_opt.mec.exact.congestion import fits, row_of, take, terms_of
 from vnoma_opt.mec.exact.master import ENTRY, Master
-from vnoma_opt.mec.exact.pricing import set_cost
 from vnoma_opt.mec.exact.records import PROPORTIONAL, Blocks, Records, Restriction, Table
 from vnoma_opt.mec.exact.subproblem import solve_option
 from vnoma_opt.optim.compiled import compiled

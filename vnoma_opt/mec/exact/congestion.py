@@ -38,7 +38,10 @@ def _by_rule(rule: int, work: float, sharers: int, others_work: float) -> tuple[
 def least_delays(
     options: Records, snr_per_w: Floats, index: int, others: Ints, splits: Floats
 ) -> Delays:
-    """Beside these options, of which those of its own task are skipped. More only add to them."""
+    """Beside these options, of which those of its own task are skipped. More only add to them.
+
+    With no `splits`, they are all 1.
+    """
     own = options[index]
     air_sharers = run_sharers = 1
     air_work = run_work = noise = 0.0
@@ -48,14 +51,15 @@ def least_delays(
             other = options[others[position]]
             if other["task"] == own["task"]:
                 continue
+            split = splits[position] if len(splits) else 1.0
             if other["server"] == own["server"]:
                 run_sharers += 1
-                run_work += splits[position] * other["run_s"]
+                run_work += split * other["run_s"]
             if other["radio"] != own["radio"]:
                 continue
             air_sharers += 1
             if radio_rule == PROPORTIONAL:  # shares follow the bits, whatever each link's rate
-                air_work += splits[position] * other["air_s"] * log1p(other["snr"])
+                air_work += split * other["air_s"] * log1p(other["snr"])
             elif radio_rule >= INTERFERING:
                 signal = snr_per_w[own["snr_row"], own["receiver"]]
                 heard = snr_per_w[other["snr_row"], own["receiver"]]
@@ -111,6 +115,23 @@ def fits(option: Records, claims: Records, used: Floats, holders: Ints, room: Fl
         if total > room[limit] * ROUNDING:
             return False
     return True
+
+
+@compiled
+def deadline_row(option: Records, on_air: bool) -> tuple[float, float]:
+    """An unsplit option's size on a shared resource, and the most that all sizes there may be."""
+    work_s, other_s, rule = option["run_s"], option["air_s"], option["server_rule"]
+    if on_air:
+        work_s, other_s, rule = other_s, work_s, option["radio_rule"]
+    spare_s = max(option["deadline_s"] * ROUNDING - option["extra_s"] - other_s, work_s)
+    if rule == EQUAL:
+        return 1.0, np.floor(spare_s / work_s) if work_s > 0 else inf
+    if work_s == 0 or rule > PROPORTIONAL:
+        return 0.0, inf
+    if rule == FREE:
+        return work_s / spare_s, 1.0
+    bits = log1p(option["snr"]) if on_air else 1.0
+    return work_s * bits, spare_s * bits
 
 
 @compiled

@@ -36,7 +36,7 @@ class Incumbent:
         proof, splits = self.proof, self.whole[chosen] if splits is None else splits
         rows, enough = np.empty((1, chosen.shape[1], COLUMNS)), min(proof.cost, 2 * proof.cutoff)
         costs = costs_of(self.table, chosen, splits, rows, enough)
-        count_work(15 + 0.3 * chosen.size)
+        count_work(15 + 0.6 * chosen.size)
         for row in np.argsort(costs)[:3]:
             if not costs[row] < max(min(proof.cost * (1 - 1e-5), enough), proof.cutoff):
                 break

@@ -101,3 +101,5 @@ class Blocks(NamedTuple):
     """The same, for free resources alone."""
     claims: Records
     """With no cost where no block owns the limit."""
+    levels: Floats
+    """Where the search for each owned resource's level starts. Pricing updates it."""

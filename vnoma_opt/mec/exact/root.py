@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Bools, Ints
+from vnoma_opt.core.arrays import Bools, Floats, Ints
 from vnoma_opt.core.budget import Budget, count_work
 from vnoma_opt.mec.exact.blocks import no_blocks
 from vnoma_opt.mec.exact.incumbent import Incumbent
@@ -46,6 +46,15 @@ def root_relaxation(
     cost = prices @ prices + priced.value[chosen].sum()
     smoothing = 0.05 * (cost if 0 < cost < np.inf else 1e-9 * proof.cutoff)
     return Relaxation(table, blocks, node, Start(prices, smoothing), proof)
+
+
+def cheapest(root: Relaxation) -> tuple[Ints, Floats]:
+    """Each task's cheapest option at the prices, and how much dearer its next one is."""
+    reduced = root.priced.value - root.priced.least[root.task]
+    best = np.flatnonzero(reduced == 0)
+    best = best[np.searchsorted(best, first := root.table.first_option[:-1])]
+    reduced[best] = np.inf
+    return best, np.minimum.reduceat(reduced, first)
 
 
 def round_root(incumbent: Incumbent, root: Relaxation, budget: Budget) -> None:

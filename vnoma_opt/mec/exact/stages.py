@@ -5,18 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from vnoma_opt.core.budget import UNLIMITED, Budget
-from vnoma_opt.mec.exact.beam_stage import beam_searches
+from vnoma_opt.mec.exact.beam_stage import beam_searches, suits_beam
 from vnoma_opt.mec.exact.blocks import groupings
 from vnoma_opt.mec.exact.branch_and_price import Node, Tree
 from vnoma_opt.mec.exact.incumbent import Decide, Incumbent
-from vnoma_opt.mec.exact.records import FREE, UNSHARED, Table
+from vnoma_opt.mec.exact.records import Table
 from vnoma_opt.mec.exact.relaxation import Relaxation
-from vnoma_opt.mec.exact.root import root_relaxation, round_root
+from vnoma_opt.mec.exact.root import cheapest, root_relaxation, round_root
 from vnoma_opt.optim.compiled import small_job
 from vnoma_opt.optim.proof import Proof
 
 _SMALL_JOB = 200
-_HEAD_START = 5000
+_HEAD_START = 5000.0
 
 
 def solve(proof: Proof, stated: Table, decide: Decide, budget: Budget) -> None:
@@ -46,45 +46,37 @@ def _stages(incumbent: Incumbent, budget: Budget) -> Iterator[None]:
         round_root(incumbent, root, budget)
     yield
 
-    options = table.options[root.node.allowed]
-    rules = np.concatenate([options["server_rule"], options["radio_rule"]])
-    is_quadratic = ((rules == FREE) | (rules == UNSHARED)).all() and not len(table.claims)
-    searches = {}
-    if is_quadratic and not len(root.splittable):
-        searches[beam_searches(incumbent, root, budget)] = 1.0
-    searches[_tree(incumbent, root, 0)] = 1.0
-    spent = dict.fromkeys(searches, 0.0)
-    for search in list(searches)[1:]:
-        spent[search] = _HEAD_START
+    searches = [_tree(incumbent, root)]
+    if suits_beam(root):
+        searches.insert(0, beam_searches(incumbent, root, budget))
+    yield from _in_turn(searches)
+
+
+def _in_turn(searches: list[Iterator[float | None]]) -> Iterator[None]:
+    """Run the search that has had the least work. One that yields a factor is charged it."""
+    spent = {search: _HEAD_START * place for place, search in enumerate(searches)}
     meter = UNLIMITED.at_most_work(2**50)
     while spent:
         search, before = min(spent, key=spent.__getitem__), meter.work_left
-        if next(search, True):
+        if (factor := next(search, 0.0)) == 0:
             del spent[search]
         else:
-            spent[search] += (before - meter.work_left) / searches[search]
+            spent[search] += (factor or 1.0) * (before - meter.work_left)
         yield
 
 
-def _tree(incumbent: Incumbent, root: Relaxation, grouping: int) -> Iterator[None]:
-    table, proof, priced = incumbent.table, incumbent.proof, root.priced
-    splits = np.array([root.node.least_split, root.node.most_split])
-    found = groupings(table, root.node.allowed)
-    blocks, start = found[grouping] if grouping < len(found) else root.blocks, root.start()
+def _tree(incumbent: Incumbent, root: Relaxation) -> Iterator[None]:
+    table, start, least = incumbent.table, root.start(), root.priced.least
+    blocks = next(iter(groupings(table, root.node.allowed)), root.blocks)
     if len(blocks.members):
         # A task's price starts halfway between its two best options.
-        first, value = table.first_option[:-1], priced.value.copy()
-        value[
-            np.flatnonzero(value == priced.least[root.task])[
-                np.unique(root.task[value == priced.least[root.task]], return_index=True)[1]
-            ]
-        ] = np.inf
-        second = np.minimum(np.minimum.reduceat(value, first), 1.5 * priced.least)
         start.prices = root.prices.copy()
-        start.prices[root.first_task :] = (priced.least + second) / 2
+        start.prices[root.first_task :] = least + np.minimum(cheapest(root)[1], least / 2) / 2
         start.prices[: root.first_task][blocks.owned] = 0.0
-    tree = Tree(incumbent, blocks, Node(proof.bound, 0, root.node.allowed, splits, start))
-    yield from tree.search()
+        blocks.levels[:] = root.prices[: len(table.rules)]
+    splits = np.array([root.node.least_split, root.node.most_split])
+    first = Node(incumbent.proof.bound, 0, root.node.allowed, splits, start)
+    yield from Tree(incumbent, blocks, first).search()
 
 
 def is_small(table: Table) -> bool:

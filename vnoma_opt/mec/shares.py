@@ -34,16 +34,11 @@ def complete(slot: Slot, decision: Decision) -> Decision:
 
     Args:
         slot: The slot that the decision is for.
-        decision: One decision, or many along one leading axis. The values that it gives are kept.
+        decision: The decision. The values that it gives are kept.
 
     Returns:
         A copy with every value. If no values would be feasible, the evaluator rejects it.
     """
-    if decision.choice.ndim > 1:
-        rows = (
-            complete(slot, Decision(*row)) for row in zip(*vars(decision).values(), strict=True)
-        )
-        return Decision(*map(np.array, zip(*(vars(row).values() for row in rows), strict=True)))
     with small_job(slot.tasks <= _SMALL_JOB):
         stated, is_feasible = filled_in(slot, decision, 1.0)
         if is_feasible:
@@ -83,8 +78,8 @@ def filled_in(slot: Slot, decision: Decision, factor: float) -> tuple[Decision, 
 
     if not is_feasible:
         clock = power = np.ones(slot.tasks)
-    local_hz = clock * slot.local_cpu_hz * np.where(options["scalable"], factor, 1)
-    power_w = power * at(slot.tx_power_w, link) * np.where(options["power_control"], factor, 1)
+    local_hz = clock * slot.local_cpu_hz * np.where(options["sets_clock"], factor, 1)
+    power_w = power * at(slot.tx_power_w, link) * np.where(options["sets_power"], factor, 1)
     return replace(
         given,
         local_hz=np.where(np.isnan(given.local_hz), local_hz, given.local_hz),
@@ -121,14 +116,14 @@ def _keep_speeds(slot: Slot, link: Ints, options: Records, given: Decision) -> N
         share = safe_divide(given.local_hz, slot.local_cpu_hz).clip(0, 2)[fixed]
         options["local_s"][fixed] = seconds_for(options["local_s"][fixed], share)
         options["local_j"][fixed] *= share**2
-        options["scalable"][fixed] = False
+        options["sets_clock"][fixed] = options["scalable"][fixed] = False
     if (fixed := at(slot.power_control, link) & ~np.isnan(given.tx_power_w)).any():
         share = safe_divide(given.tx_power_w, at(slot.tx_power_w, link)).clip(0, 2)[fixed]
         air_s, snr = options["air_s"][fixed], options["snr"][fixed]
         seconds = seconds_for(air_s * np.log1p(snr), np.log1p(share * snr))
         options["air_s"][fixed] = np.where(air_s < NEVER, seconds, NEVER)
         options["air_w"][fixed] *= share
-        options["power_control"][fixed] = False
+        options["sets_power"][fixed] = options["power_control"][fixed] = False
 
 
 @compiled
@@ -146,15 +141,6 @@ def _speeds(options: Records, splits: Floats, rows: Floats) -> Floats:
         if option["power_control"]:
             speeds[1, task] = expm1(best_nats(option, rows[task, OFFLOAD_WEIGHT])) / option["snr"]
     return speeds
-
-
-def best_costs(slot: Slot, choices: Ints, splits: Floats | None = None) -> Floats:
-    """Each row's cost with the best clocks, powers and shares: infinite if none are feasible."""
-    table, enough = table_of(slot), too_much(slot)
-    chosen, rows = option_index(table, choices), np.empty((1, slot.tasks, COLUMNS))
-    given = 1.0 if splits is None else np.where(slot.splittable, splits, 1.0)
-    costs = costs_of(table, chosen, _splits(choices, given), rows, enough)
-    return np.where(costs < enough, costs, np.inf)
 
 
 def too_much(slot: Slot) -> float:

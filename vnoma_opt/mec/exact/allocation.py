@@ -87,7 +87,7 @@ def allocate(
                 matrix[run, run] -= solved.run_run
                 if air >= 0:
                     matrix[max(air, run), min(air, run)] -= solved.air_run
-        bound, merit = max(bound, total - paid * (1 + DUAL_MARGIN)), merit + total - paid
+        bound, merit = total - paid * (1 + DUAL_MARGIN), merit + total - paid
         if bound >= enough:
             break
         if merit < best_merit - 1e-13 * total:
@@ -132,12 +132,22 @@ def set_cost(
     rows: Floats,
     enough: float,
 ) -> float:
-    """`allocate` for a set of options in a block that owns the `free` resources."""
+    """`allocate` for a set of options in a block that owns the `free` resources.
+
+    Their `levels` end as the members' loads, to which a further option's load is added.
+    """
     options = table.options
     for row in range(len(members)):
         floors = floors_in_set(options, table.snr_per_w, outer, members[row], members)
         rows[row, AIR_FLOOR], rows[row, RUN_FLOOR] = floors
-    return allocate(options, members, ones, free, free_row, levels, rows, enough)
+    cost = allocate(options, members, ones, free, free_row, levels, rows, enough)
+    for resource in free:
+        levels[resource] = 0.0
+    for row in range(len(members)):
+        radio, server = options[members[row]]["radio"], options[members[row]]["server"]
+        levels[radio] += rows[row, AIR_LOAD] * (free_row[radio] >= 0)
+        levels[server] += rows[row, RUN_LOAD] * (free_row[server] >= 0)
+    return cost
 
 
 @compiled

@@ -8,11 +8,13 @@ from itertools import count
 import numpy as np
 
 from vnoma_opt.core.arrays import Bools, Floats, Ints
-from vnoma_opt.mec.exact.incumbent import Incumbent
+from vnoma_opt.mec.exact.diving import dive, round_node
+from vnoma_opt.mec.exact.incumbent import Incumbent, SearchPart
 from vnoma_opt.mec.exact.records import PROPORTIONAL, Blocks
 from vnoma_opt.mec.exact.relaxation import Relaxation, Start, restriction
-from vnoma_opt.mec.exact.rounding import rounded
 
+_DIVES = (0, 10, 30, 100, 300, 1000)
+"""The numbers of the nodes at which a dive starts."""
 _MOST_BYTES = 500_000_000
 _NARROWEST_SPLITS = 1e-9
 
@@ -30,8 +32,10 @@ class Node:
 
 
 class Tree:
-    def __init__(self, incumbent: Incumbent, blocks: Blocks, root: Node) -> None:
-        self.incumbent, self.blocks = incumbent, blocks
+    def __init__(
+        self, incumbent: Incumbent, blocks: Blocks, root: Node, search_part: SearchPart | None
+    ) -> None:
+        self.incumbent, self.blocks, self.search_part = incumbent, blocks, search_part
         self.proof, self.table = incumbent.proof, incumbent.table
         self.nodes, self.serials = [root], count(-1, -1)
         self.finished = np.inf
@@ -50,13 +54,10 @@ class Tree:
                 self._raise_bound(node.bound)
                 yield
             self.solved += 1
-            if self.solved in (1, 30, 300) and children:
-                self._raise_bound(node.bound)
-                yield from self._dive(node)
             node = None
             if children:
                 least = self.nodes[0].bound if self.nodes else np.inf
-                if children[0].bound <= max(least, least + 0.3 * (self.proof.cutoff - least)):
+                if children[0].bound <= max(least, 0.7 * least + 0.3 * self.proof.cutoff):
                     node = children.pop(0)
             for child in children:
                 heapq.heappush(self.nodes, child)
@@ -87,25 +88,13 @@ class Tree:
                     rise = min(node.bound, proof.cutoff, 2 * before) - before
                     self.rises[side, :, option] += rise / max(moved, 0.05), 1
                 if node.bound < proof.cutoff:
-                    self._round(relaxed)
+                    round_node(self.incumbent, relaxed)
+                if node.bound < proof.cutoff and self.solved in _DIVES:
+                    yield from dive(self.incumbent, relaxed, self.search_part)
                 if node.bound < proof.cutoff:
                     children += self._branch(node, relaxed)
         if not children:
             self.finished = min(self.finished, node.bound)
-
-    def _round(self, relaxed: Relaxation) -> Ints:
-        """The option with the most weight, among those that still fit."""
-        weights, nothing = relaxed.weights, np.zeros(len(relaxed.weights))
-        order = np.argsort(-np.maximum.reduceat(weights, self.table.first_option[:-1]))
-        value = np.where(relaxed.node.allowed, -weights, np.inf)
-        priced = relaxed.priced._replace(value=value, air_load=nothing, run_load=nothing)
-        chosen = rounded(self.table, priced, nothing, order)
-        splits = self.incumbent.whole[chosen]
-        if len(relaxed.splittable):
-            splittable = self.table.options["splittable"][chosen] & (weights[chosen] > 0)
-            splits = np.where(splittable, relaxed.mean_split[chosen], splits)
-        self.incumbent.offer(chosen[None], splits[None])
-        return chosen
 
     def _branch(self, node: Node, relaxed: Relaxation) -> list[Node]:
         task, allowed, weights = relaxed.task, relaxed.node.allowed, relaxed.weights
@@ -154,51 +143,3 @@ class Tree:
         size = np.sqrt((size + 1e-100) / (size.mean() + 1e-100)) + 0.3
         rise = (sums / mean[:, None] + size) / (counts + 1)
         return np.asarray(rise[0] * weights * rise[1] * (1 - weights))
-
-    def _dive(self, node: Node) -> Iterator[None]:
-        """Fix the surest options a few at a time, for an incumbent."""
-        allowed, start = node.allowed, node.start
-        previous, hurry = None, 0.25
-        for _ in range(100):
-            relaxed = None
-            if restricted := restriction(self.table, allowed, node.splits):
-                relaxed = Relaxation(self.table, self.blocks, restricted, start, self.proof)
-                yield from relaxed.solve(0.15)
-            if relaxed and relaxed.bound < self.proof.cutoff:
-                previous, chosen = relaxed, self._round(relaxed)
-            elif previous and hurry:  # try once more from the step before, with one option
-                relaxed, hurry = previous, 0.0
-            else:
-                return
-            undecided = np.flatnonzero(relaxed.node.decided < 0)
-            if not len(undecided) or relaxed.bound >= self.proof.cutoff:
-                return
-            allowed, start = _fixed(relaxed, chosen, undecided, hurry), relaxed.start()
-
-
-def _fixed(relaxed: Relaxation, chosen: Ints, undecided: Ints, hurry: float) -> Bools:
-    """What is allowed once the surest sets are fixed, or else the surest options."""
-    task, home, allowed = relaxed.task, relaxed.blocks.home, relaxed.node.allowed.copy()
-    sets = relaxed.columns.sets[: len(relaxed.set_weights)]
-    weights = relaxed.set_weights * (sets.max(axis=1) >= 0)
-    if weights.max(initial=0.0) > 0:
-        wanted = 1 + int(hurry * HURRY * len(np.unique(home[allowed & relaxed.open[:-1]])))
-        for row in np.argsort(-weights)[: len(undecided)]:
-            members = sets[row][sets[row] >= 0]
-            if wanted <= 0 and weights[row] < 0.9:
-                break
-            if weights[row] and allowed[members].all():
-                allowed[relaxed.open[:-1] & (home == home[members[0]])] = False
-                allowed[np.isin(task, task[members])] = False
-                allowed[members], wanted = True, wanted - (weights[row] < 0.9)
-                weights *= ~np.isin(sets, members).any(axis=1)
-        return allowed
-    weights = relaxed.weights[chosen[undecided]]
-    sure = (weights > 0.97).sum()
-    fixed = undecided[np.argsort(-weights)[: sure + 1 + int(hurry * (len(weights) - sure))]]
-    allowed[np.isin(task, fixed)] = False
-    allowed[chosen[fixed]] = True
-    return allowed
-
-
-HURRY = 0.3

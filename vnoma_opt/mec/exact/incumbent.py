@@ -1,11 +1,12 @@
 """Trying choices of options, and handing the good ones to a proof."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Floats, Ints
+from vnoma_opt.core.arrays import Bools, Floats, Ints
 from vnoma_opt.core.budget import count_work
 from vnoma_opt.core.limits import TOLERANCE
 from vnoma_opt.mec.exact.allocation import COLUMNS, costs_of
@@ -26,18 +27,23 @@ def as_evaluated(stated: Table) -> Table:
 
 
 class Incumbent:
-    def __init__(self, proof: Proof, stated: Table, decide: Decide) -> None:
-        self.proof, self.decide = proof, decide
-        self.table = as_evaluated(stated)
-        self.whole = 1.0 - stated.options["is_local"]
+    def __init__(self, proof: Proof, table: Table, decide: Decide) -> None:
+        self.proof, self.table, self.decide = proof, table, decide
+        self.whole = 1.0 - table.options["is_local"]
+        self.best: Ints | None = None
+        """The cheapest options that were offered. The proof may have a better decision."""
+        self.least = np.inf
 
     def offer(self, chosen: Ints, splits: Floats | None = None) -> Floats:
         """Rows of options. Returns a lower bound on each row's cost: exact below the incumbent."""
         proof, splits = self.proof, self.whole[chosen] if splits is None else splits
-        rows, enough = np.empty((1, chosen.shape[1], COLUMNS)), min(proof.cost, 2 * proof.cutoff)
+        rows = np.empty((1, chosen.shape[1], COLUMNS))
+        enough = min(max(self.least, proof.cutoff), 2 * proof.cutoff)
         costs = costs_of(self.table, chosen, splits, rows, enough)
         count_work(15 + 0.6 * chosen.size)
         for row in np.argsort(costs)[:3]:
+            if costs[row] < min(self.least, enough):
+                self.best, self.least = chosen[row].copy(), costs[row]
             if not costs[row] < max(min(proof.cost * (1 - 1e-5), enough), proof.cutoff):
                 break
             proof.update_incumbent(self.decide(chosen[row], splits[row], 1.0))
@@ -45,3 +51,23 @@ class Incumbent:
             if costs[row] < proof.cutoff:
                 proof.update_incumbent(self.decide(chosen[row], splits[row], STRETCH))
         return costs
+
+
+class Part(Incumbent):
+    """A table of only some options, to be searched for incumbents. Its bounds go nowhere."""
+
+    def __init__(self, whole: Incumbent, allowed: Bools) -> None:
+        self.parent, self.index = whole, np.flatnonzero(allowed)
+        first = np.searchsorted(self.index, whole.table.first_option)
+        table = whole.table._replace(options=whole.table.options[self.index], first_option=first)
+        proof = replace(whole.proof, bound=0.0, gap=whole.proof.gap / 3)
+        super().__init__(proof, table, whole.decide)
+
+    def offer(self, chosen: Ints, splits: Floats | None = None) -> Floats:
+        costs = self.parent.offer(self.index[chosen], splits)
+        self.proof.decision, self.proof.cost = self.parent.proof.decision, self.parent.proof.cost
+        return costs
+
+
+SearchPart = Callable[[Bools], Generator[None, None, bool]]
+"""Searches the allowed options for a while, and returns whether that was long enough."""

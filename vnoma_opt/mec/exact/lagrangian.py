@@ -57,7 +57,8 @@ def price_options(table: Table, node: Restriction, blocks: Blocks, prices: Float
             solved = solve_option(option, split, terms)
             value[index] = solved.value + priced.charge[index]
             priced.air_load[index], priced.run_load[index] = solved.air_load, solved.run_load
-        least[task] = min(least[task], value[index])
+        if not option["splittable"]:
+            least[task] = min(least[task], value[index])
     return priced
 
 

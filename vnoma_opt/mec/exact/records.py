@@ -44,8 +44,10 @@ OPTION = np.dtype(
         ("server_rule", "i1"),
         ("is_local", "?"),
         ("splittable", "?"),
-        ("scalable", "?"),
-        ("power_control", "?"),
+        ("sets_clock", "?"),
+        ("sets_power", "?"),
+        ("scalable", "?"),  # it sets the clock, and a lower one saves something
+        ("power_control", "?"),  # likewise
     ],
     align=True,
 )

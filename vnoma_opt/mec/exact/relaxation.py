@@ -76,7 +76,9 @@ class Relaxation(Pool):
             wanted = wanted_accuracy(self.bound, proof.cutoff, proof.gap, tightness)
             if unsure <= wanted and np.abs(prices[self.first_task :] - centre).max() <= radius / 20:
                 return
-            idle = 0 if self.bound - before > 0.02 * wanted else idle + 1
+            idle = (
+                0 if self.bound - before > 0.05 * wanted else idle + (6 if unsure <= wanted else 1)
+            )
             if bound - before > 0.5 * (value - before):
                 radius *= 3
             elif bound < before:

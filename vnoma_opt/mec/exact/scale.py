@@ -23,10 +23,10 @@ def widened(options: Records, factor: float) -> Records:
             option["run_s"] /= factor
         if option["radio_rule"] == FREE and option["air_s"] < NEVER:
             option["air_s"] /= factor
-        if option["scalable"]:
+        if option["sets_clock"] and option["local_s"] < NEVER:
             option["local_s"] /= factor
             option["local_j"] *= factor**2
-        if option["power_control"]:
+        if option["sets_power"]:
             option["air_s"] *= log1p(option["snr"]) / log1p(option["snr"] * factor)
             option["snr"] *= factor
             option["air_w"] *= factor

@@ -1,14 +1,17 @@
 """The exact method: its stages in turn (docs/theory-mec.md, section 10)."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from functools import partial
 
 import numpy as np
 
+from vnoma_opt.core.arrays import Bools
 from vnoma_opt.core.budget import UNLIMITED, Budget
 from vnoma_opt.mec.exact.beam_stage import beam_searches, suits_beam
 from vnoma_opt.mec.exact.blocks import groupings
 from vnoma_opt.mec.exact.branch_and_price import Node, Tree
-from vnoma_opt.mec.exact.incumbent import Decide, Incumbent
+from vnoma_opt.mec.exact.incumbent import Decide, Incumbent, Part, SearchPart, as_evaluated
+from vnoma_opt.mec.exact.neighbourhoods import neighbourhoods
 from vnoma_opt.mec.exact.records import Table
 from vnoma_opt.mec.exact.relaxation import Relaxation
 from vnoma_opt.mec.exact.root import cheapest, root_relaxation, round_root
@@ -17,6 +20,8 @@ from vnoma_opt.optim.proof import Proof
 
 _SMALL_JOB = 200
 _HEAD_START = 5000.0
+_HELP_AFTER = 40_000.0
+_PART_WORK = 15_000
 
 
 def solve(proof: Proof, stated: Table, decide: Decide, budget: Budget) -> None:
@@ -24,7 +29,7 @@ def solve(proof: Proof, stated: Table, decide: Decide, budget: Budget) -> None:
     if not budget.seconds_left:
         return
     with small_job(is_small(stated)):
-        for _ in _stages(Incumbent(proof, stated, decide), budget):
+        for _ in _stages(Incumbent(proof, as_evaluated(stated), decide), budget):
             if proof.closed or budget.spent:
                 return
 
@@ -46,17 +51,34 @@ def _stages(incumbent: Incumbent, budget: Budget) -> Iterator[None]:
         round_root(incumbent, root, budget)
     yield
 
-    searches = [_tree(incumbent, root)]
+    search_part = None if isinstance(incumbent, Part) else partial(_search_part, incumbent, budget)
+    searches: list[Iterator[float | None]] = [_tree(incumbent, root, search_part)]
     if suits_beam(root):
         searches.insert(0, beam_searches(incumbent, root, budget))
-    yield from _in_turn(searches)
+    helping = [neighbourhoods(incumbent, root, search_part)] if search_part else []
+    yield from _in_turn(searches, helping)
 
 
-def _in_turn(searches: list[Iterator[float | None]]) -> Iterator[None]:
+def _search_part(whole: Incumbent, budget: Budget, allowed: Bools) -> Generator[None, None, bool]:
+    part, work = Part(whole, allowed), 0.0
+    stages, meter = _stages(part, budget), UNLIMITED.at_most_work(2**50)
+    while work < _PART_WORK + 20 * len(part.table.first_option):
+        before = meter.work_left  # other searches run while this one waits
+        if next(stages, True) or part.proof.closed:
+            return True
+        work += before - meter.work_left
+        yield
+    return False
+
+
+def _in_turn(
+    proving: list[Iterator[float | None]], helping: list[Iterator[float]]
+) -> Iterator[None]:
     """Run the search that has had the least work. One that yields a factor is charged it."""
-    spent = {search: _HEAD_START * place for place, search in enumerate(searches)}
+    spent: dict[Iterator[float | None], float] = dict.fromkeys(helping, _HELP_AFTER)
+    spent |= {search: _HEAD_START * place for place, search in enumerate(proving)}
     meter = UNLIMITED.at_most_work(2**50)
-    while spent:
+    while any(search in spent for search in proving):
         search, before = min(spent, key=spent.__getitem__), meter.work_left
         if (factor := next(search, 0.0)) == 0:
             del spent[search]
@@ -65,7 +87,7 @@ def _in_turn(searches: list[Iterator[float | None]]) -> Iterator[None]:
         yield
 
 
-def _tree(incumbent: Incumbent, root: Relaxation) -> Iterator[None]:
+def _tree(incumbent: Incumbent, root: Relaxation, search_part: SearchPart | None) -> Iterator[None]:
     table, start, least = incumbent.table, root.start(), root.priced.least
     blocks = next(iter(groupings(table, root.node.allowed)), root.blocks)
     if len(blocks.members):
@@ -76,7 +98,7 @@ def _tree(incumbent: Incumbent, root: Relaxation) -> Iterator[None]:
         blocks.levels[:] = root.prices[: len(table.rules)]
     splits = np.array([root.node.least_split, root.node.most_split])
     first = Node(incumbent.proof.bound, 0, root.node.allowed, splits, start)
-    yield from Tree(incumbent, blocks, first).search()
+    yield from Tree(incumbent, blocks, first, search_part).search()
 
 
 def is_small(table: Table) -> bool:

@@ -49,7 +49,8 @@ def _build(slot: Slot) -> Table:
 
     local_j = slot.energy_weight * slot.energy_coeff * slot.cycles * slot.local_cpu_hz**2
     options["local_s"] = seconds_for(slot.cycles, slot.local_cpu_hz)[task]
-    options["local_j"], options["scalable"] = local_j[task], (slot.scalable & (local_j > 0))[task]
+    options["local_j"], options["sets_clock"] = local_j[task], slot.scalable[task]
+    options["scalable"] = (slot.scalable & (local_j > 0))[task]
 
     claimant = link[np.concatenate([slot.use_link, slot.need_link])]
     claims = np.zeros(len(claimant), CLAIM)
@@ -87,8 +88,8 @@ def _links(slot: Slot, task: Ints, no_resource: int) -> Records:
     sent_bits = np.where(slot.radio == NO_RADIO, 0.0, slot.data_bits[task])
     links["air_s"] = air_s = seconds_for(sent_bits, rate_bps)
     links["air_w"] = air_w = energy_weight * slot.tx_power_w
-    # Where power costs nothing, the highest is best.
-    links["power_control"] = slot.power_control & (air_w > 0) & (air_s > 0) & (air_s < NEVER)
+    links["sets_power"] = slot.power_control & (air_s > 0) & (air_s < NEVER)
+    links["power_control"] = links["sets_power"] & (air_w > 0)
     links["tx_power_w"], links["receiver"] = slot.tx_power_w, slot.receiver
     links["snr_row"] = slot.snr_row
     return links

@@ -83,3 +83,10 @@ def test_a_malformed_decision_from_python_is_refused(choice):
     values = np.full((5, *np.shape(choice)), np.nan)
     with pytest.raises(InputError, match=r"slots\[0\]"):
         vnoma_opt.check(paper(), [Decision(np.array(choice), *values)], reference=False)
+
+
+def test_a_solution_of_another_instance_is_called_that_even_if_its_values_do_not_fit():
+    local = [{"tasks": [{"choice": "local"}] * 2}]
+    solution = vnoma_opt.check(paper(), local, reference=False).to_document()
+    with pytest.raises(InputError, match=r"another instance.*local_cpu_hz"):
+        vnoma_opt.check(paper({"tasks.0.local.cpu_hz": 2e9}), solution)

@@ -103,8 +103,10 @@ def read_answers(
         raise InputError(f"problem: the solution is for {stated}, the instance {problem.name}")
 
     file = f.validate(solution, solution_shape(problem.has_tasks and problem.decision_entry))
-    entries = f.listed(file.slots)
+    entries, sums = f.listed(file.slots), f.present(file.instance_checksums)
     f.require_length("slots", entries, len(instance.slots), "one for each of the instance's")
+    if sums and not any_instance:  # first, since another instance's decisions may be unreadable
+        _require_checksums(instance, sums)
     answers = []
     for index, (slot, entry) in enumerate(zip(instance.slots, entries, strict=True)):
         if entry is None:
@@ -116,24 +118,24 @@ def read_answers(
             read = problem.read_decision(slot, entry, int(file.index_base))
             decision, filled_in = problem.fill_in(slot, read)
         answers.append(Answer(decision, filled_in=filled_in))
-    decisions = [answer.decision for answer in answers]
-    if not any_instance and (sign := _other_instance(instance, solution, decisions)):
-        raise OtherInstance(sign)
+    if not (sums or any_instance):
+        _require_stated_cost(instance, solution, [answer.decision for answer in answers])
     return answers
 
 
-def _other_instance(
+def _require_checksums(instance: Instance[Any], stated: dict[str, str]) -> None:
+    if differing := [
+        name
+        for name, own in checksums(instance).items()
+        if not math.isclose(float(stated.get(name, own)), own, rel_tol=1e-12, abs_tol=1e-8)
+    ]:
+        raise OtherInstance(f"it differs from this one in {', '.join(differing)}")
+
+
+def _require_stated_cost(
     instance: Instance[Any], solution: dict[str, Any], decisions: list[Any]
-) -> str | None:
-    """What shows that a validated solution is for another instance, if anything does."""
-    if stated := solution.get("instance_checksums"):
-        differing = [
-            name
-            for name, own in checksums(instance).items()
-            if not math.isclose(float(stated.get(name, own)), own, rel_tol=1e-12, abs_tol=1e-8)
-        ]
-        return f"it differs from this one in {', '.join(differing)}" if differing else None
-    # A name alone shows nothing, since files are renamed, and a cost alone may simply be wrong.
+) -> None:
+    """A name alone shows nothing, since files are renamed, and a cost alone may simply be wrong."""
     name, objective = solution.get("instance"), solution.get("objective")
     differs = isinstance(name, str) and name != instance.name and not instance.code
     if differs and isinstance(objective, int | float):
@@ -141,8 +143,7 @@ def _other_instance(
         cost = sum(float(score.cost) for score in scores)
         if 0 <= objective < 1e300 and not math.isclose(objective, cost, rel_tol=1e-4):
             there, here = map(problem_of(instance).objective.shown, (objective, cost))
-            return f"they cost {there} on {str(name)[:80]!r}, but {here} on this one"
-    return None
+            raise OtherInstance(f"they cost {there} on {str(name)[:80]!r}, but {here} on this one")
 
 
 def _as_entry(instance: Instance[Any], index: int, decision: Any) -> Any:

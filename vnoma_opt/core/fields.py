@@ -192,7 +192,10 @@ def _explain(message: str, document: Any, shape: type, kind: str) -> str:
     if match := re.fullmatch(r"Object contains unknown field `(.*)`", complaint, re.DOTALL):
         if match[1].startswith(REPEATED):
             return f"{prefix}the key {match[1].removeprefix(REPEATED)!r} is repeated"
-        return prefix + unknown(kind, match[1], _keys_at(shape, steps))
+        return prefix + unknown(kind, match[1], _fields_of(_types_at(shape, steps)))
+    if match := re.fullmatch(r"Invalid enum value '?(.*?)'?", complaint, re.DOTALL):
+        words = [word for each in _types_at(shape, steps) for word in getattr(each, "values", ())]
+        return prefix + unknown("value", match[1], map(str, words))
     if match := re.fullmatch(r"Object missing required field `(.*)`", complaint):
         return f"{path}.{match[1]}: is missing".lstrip(".")
     value = document
@@ -216,7 +219,6 @@ def _explain(message: str, document: Any, shape: type, kind: str) -> str:
 
 _WORDING = {
     "Expected": "expected",
-    "Invalid enum value": "not one of the choices:",
     "`float` that's a multiple of 1.0": "a whole number",
     "`": "",
     "float": "a number",
@@ -224,17 +226,25 @@ _WORDING = {
 }
 
 
-def _keys_at(shape: type, steps: list[str]) -> list[str]:
-    def fields_of(info: Any) -> dict[str, Any]:
-        while not isinstance(info, msgspec.inspect.StructType):
-            if isinstance(info, msgspec.inspect.UnionType):
-                info = info.types[0]
-            else:
-                info = getattr(info, "item_type", None) or info.type
-        return {field.encode_name: field.type for field in info.fields}
-
-    known = fields_of(msgspec.inspect.type_info(shape))
+def _types_at(shape: type, steps: list[str]) -> list[Any]:
+    """What the value at a path, or each of its entries, may be."""
+    types = _plain_types(msgspec.inspect.type_info(shape))
     for step in steps:
-        if step in known:
-            known = fields_of(known[step])
-    return list(known)
+        if step in (known := _fields_of(types)):
+            types = _plain_types(known[step])
+    return types
+
+
+def _plain_types(info: Any) -> list[Any]:
+    if isinstance(info, msgspec.inspect.UnionType):
+        return [plain for each in info.types for plain in _plain_types(each)]
+    for holder in ("item_type", "value_type", "type"):
+        if inner := getattr(info, holder, None):
+            return _plain_types(inner)
+    return [info]
+
+
+def _fields_of(types: list[Any]) -> dict[str, Any]:
+    return {
+        field.encode_name: field.type for each in types for field in getattr(each, "fields", ())
+    }

@@ -91,6 +91,8 @@ def test_on_real_roads_the_tasks_are_where_those_of_edge_cloud_are(radio):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
+        ({"radio": "noma"}, "radio: unknown value 'noma'; known: band, channel, dedicated, mixed"),
+        ({"sharing": "Equal"}, "did you mean 'equal'"),
         ({"sic": True}, "sic: needs radio=channel"),
         ({"radio": "band", "power_control": True}, "or use power_levels"),
         ({"splittable": True, "local": False}, "splittable: needs local"),
@@ -106,6 +108,15 @@ def test_on_real_roads_the_tasks_are_where_those_of_edge_cloud_are(radio):
 def test_settings_that_do_not_go_together_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         slot_of(**settings)
+
+
+def test_a_setting_of_a_feature_that_is_off_is_pointed_out(recwarn):
+    for name in FAMILIES:
+        slot_of(**family(name))
+    slot_of(radio="band", band_hz=2e7, bandwidth_hz=2e7)
+    assert [str(w.message) for w in recwarn] == [
+        "bandwidth_hz has no effect without radio=dedicated"
+    ]
 
 
 def test_a_family_refuses_an_unknown_name_or_size():

@@ -3,6 +3,7 @@
 Every feature has its own random draws, so switching one on leaves the rest of an instance alone.
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ Columns = dict[str, Any]
 
 def generate(settings: Settings, seed: int, layout: Layout | None = None) -> tuple[Slot, ...]:
     _require_sizes(settings, layout.traffic if layout else None)
+    for note in settings.without_effect():
+        warnings.warn(note, stacklevel=1)
     layout = layout or Layout.grid(int(settings.servers), settings.server_spacing_m)
     traffic = layout.traffic or _scatter(settings, seed, layout.station_position_m)
     network, cache_bits = _network(settings, seed, layout)

@@ -87,3 +87,24 @@ class Settings(GeneratorSettings, frozen=True):
             raise ValueError("time_weight: is above 1, so give energy_weight (default: 1 minus it)")
         if not np.max(self.time_weight) and (self.deadline_s is None or self.deadline_share < 1):
             raise ValueError("time_weight: is 0, so every task needs a deadline; give deadline_s")
+
+    def without_effect(self) -> list[str]:
+        """Say which changed settings belong to a feature that is off.
+
+        They are not refused, because a study may switch that feature on in its sweep.
+        """
+        features = {
+            "radio=dedicated": (self.radio in ("dedicated", "mixed"), "bandwidth_hz"),
+            "radio=band": (self.radio in ("band", "mixed"), "band_hz"),
+            "radio=channel": (self.radio in ("channel", "mixed"), "channels channel_hz"),
+            "services": (self.services, "service_bits service_cost cache_bits"),
+            "cloud_cpu_hz": (self.cloud_cpu_hz, "cloud_power_w cloud_delay_s cloud_energy_j"),
+            "local=true": (self.local, "local_cpu_hz energy_coeff"),
+        }
+        default = Settings()
+        return [
+            f"{name} has no effect without {feature}"
+            for feature, (is_on, names) in features.items()
+            for name in names.split()
+            if not is_on and getattr(self, name) != getattr(default, name)
+        ]

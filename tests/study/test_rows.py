@@ -172,9 +172,12 @@ def test_a_store_of_format_1_still_opens(tmp_path):
     assert any(row.curve for row in rows)
 
 
-def test_without_a_proof_the_best_known_is_the_best_of_all_solvers(tmp_path):
+def test_without_a_proof_the_best_known_and_the_bound_are_the_best_of_all_solvers(tmp_path):
     files = {"files": [str(instance_path("noma-20-tight"))]}
     document = study({"cle": {}, "fast": {}}, instances=files, seeds=1)
     results = bench(document | {"reference_time_limit_s": 1e-6}, tmp_path, jobs=1, draw=False)
     local, fast = results.rows
     assert local.best_known == fast.objective < local.reference.verdict.objective
+    assert (
+        local.bound == fast.bound > sum(each.bound or 0 for each in local.reference.exact.outcomes)
+    )

@@ -1,6 +1,7 @@
 """A study's results: each stored run, judged against its instance's reference."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -40,12 +41,12 @@ class Reference:
     exact: RunRecord
     relaxation: RunRecord
     verdict: Verdict
-    """The exact solve's, against the stronger of the two bounds."""
+    """The exact solve's, against the strongest bound."""
     cvxpy_bound: float | None
     baseline: RunRecord | None
     """Doing nothing, where the problem has that and it is feasible."""
     witnesses: list[list[Outcome]]
-    """What each run is judged against. Without a proof, it has all runs' best decisions too."""
+    """What each run is judged against. Without a proof, it has the best of all runs too."""
     explained: RunRecord | None
 
     @cached_property
@@ -207,11 +208,7 @@ def _reference(
         runs = runs | {"the reference solve": exact.outcomes, "the relaxation": relaxation.outcomes}
         require_no_better_than_bounds(case.name, case.objective, runs)
     if runs and (case.own or judge(exact.outcomes, witnesses[1:], gap).status != "optimal"):
-        costs = (
-            [each.cost for each in slot if each.feasible]
-            for slot in zip(*runs.values(), strict=True)
-        )
-        witnesses.append([Outcome(min(each), True) if each else Outcome() for each in costs])
+        witnesses.append(list(map(_best_of, zip(*runs.values(), strict=True))))
     return Reference(
         case,
         exact,
@@ -222,6 +219,15 @@ def _reference(
         baseline=baseline if can_idle else None,
         explained=store.get(case.explained, RunRecord) if case.explained else None,
     )
+
+
+def _best_of(slot: Sequence[Outcome]) -> Outcome:
+    """The bound is shared too, or a solver that proves one would rank above an equal decision."""
+    cost = min(
+        (each.cost for each in slot if each.feasible and each.cost is not None), default=None
+    )
+    bound = max((each.bound for each in slot if each.bound is not None), default=None)
+    return Outcome(cost, cost is not None, bound)
 
 
 def _training(store: Store, key: str) -> TrainingRecord | None:

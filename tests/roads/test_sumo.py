@@ -1,6 +1,7 @@
 """SUMO's floating-car data, as XML and as CSV."""
 
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ FORMS = {
     "xml under any name": ("fcd.out", "\ufeff" + sumo_xml().replace("\n", "\r\n")),
     "utf-16 xml": ("t.xml", sumo_xml().replace("UTF-8", "UTF-16").encode("utf-16")),
     "xml on one line": ("t.xml", sumo_xml().replace("\n", "").replace('"', "'")),
+    "attributes in another order": ("t.xml", re.sub(r"(x=\S+) (y=\S+)", r"\2 \1", sumo_xml())),
     "clock times": ("t.xml", sumo_xml(clock=lambda t: f"00:{t // 60:02}:{t % 60:02}")),
     "csv": ("t.csv", sumo_csv()),
     "gzipped csv": ("t.csv.gz", gzip.compress(sumo_csv().encode())),

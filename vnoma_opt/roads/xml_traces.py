@@ -11,6 +11,7 @@ from vnoma_opt.roads.layouts import LAYOUTS, DataSet
 
 PEDESTRIAN = "DEFAULT_PEDTYPE"
 _BLOCK_BYTES = 2**18
+_SUMO_ORDER = ["id", "x", "y"]
 _CELLS = {"x": 0, "y": 1, "time": 2, "line": 3}
 _ROWS = Columns([*_CELLS, "id", "type"], _CELLS, separator=GENERATED, named=False)
 _SUMO = DataSet("SUMO floating-car XML", noisy=False)
@@ -22,9 +23,14 @@ _KINDS = {
 }
 
 
+def _by_name(pairs: list[str]) -> dict[str, str]:
+    return dict(zip(pairs[::2], pairs[1::2], strict=True))
+
+
 def xml_rows(stream: Bytes, tail: bytes) -> Iterator[tuple[Columns, str]]:
     """`tail` is the file's last bytes, if they are known before it is read."""
     parser = expat.ParserCreate(intern=None)
+    parser.ordered_attributes = True  # a list of names and values is quicker to make than a dict
     rows: list[str] = []
     text: list[str] = []
     root, now, point, tracks = "fcd-export", "", "", 0
@@ -46,9 +52,13 @@ def xml_rows(stream: Bytes, tail: bytes) -> Iterator[tuple[Columns, str]]:
         if root == "gpx":
             parser.CharacterDataHandler, parser.EndElementHandler = text.append, after_gpx
 
-    def in_sumo(tag: str, its: dict[str, str]) -> None:
+    def in_sumo(tag: str, pairs: list[str]) -> None:
         nonlocal now
         line = parser.CurrentLineNumber
+        if tag == "vehicle" and pairs[:6:2] == _SUMO_ORDER:
+            rows.append(f"{pairs[3]}\x1f{pairs[5]}\x1f{now}\x1f{line}\x1f{pairs[1]}\n")
+            return
+        its = _by_name(pairs)
         if tag == "vehicle":
             rows.append(f"{its['x']}\x1f{its['y']}\x1f{now}\x1f{line}\x1f{its['id']}\n")
         elif tag == "person":
@@ -56,11 +66,12 @@ def xml_rows(stream: Bytes, tail: bytes) -> Iterator[tuple[Columns, str]]:
         elif tag == "timestep":
             rows.append(f"\x1f\x1f{(now := its['time'])}\x1f{line}\n")
 
-    def in_gpx(tag: str, its: dict[str, str]) -> None:
+    def in_gpx(tag: str, pairs: list[str]) -> None:
         nonlocal now, point, tracks
         text.clear()
         tracks += tag == "trk"
         if tag == "trkpt":
+            its = _by_name(pairs)
             now, point = "", f"{its['lon']}\x1f{its['lat']}"
 
     def after_gpx(tag: str) -> None:

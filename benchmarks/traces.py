@@ -140,7 +140,7 @@ def generate(trace: Path, *flags: str) -> list[str]:
 
 
 def measure(arguments: list[str], source: Path) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak megabytes of a Python process that imports from `source`."""
+    """Wall seconds, CPU seconds and peak megabytes of a process that imports from `source`."""
     quiet, path = subprocess.DEVNULL, os.environ | {"PYTHONPATH": str(source)}
     command, began = [sys.executable, *arguments], time.perf_counter()
     with subprocess.Popen(command, stdout=quiet, stderr=quiet, cwd=source, env=path) as process:

@@ -9,6 +9,8 @@ from gymnasium import spaces
 
 SENSE = "min"
 UNIT = "J"
+# Optional: the numbers of a slot that are limits, and how much of each a decision uses.
+LIMIT_USE = {"server_hz": lambda slot, decision: slot["cycles"] @ decision["offload"]}
 
 
 def generate(rng, *, devices=8, server_hz=6e9):

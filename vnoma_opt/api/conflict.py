@@ -1,6 +1,5 @@
 """The cause of a slot's infeasibility and its remedies, found by solving changed slots."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -68,7 +67,7 @@ def _conflict(search: "_Search", index: int) -> Conflict:
     leave_out = search.fewest([others, tasks], search.is_feasible_without)
     return Conflict(
         slot=index,
-        tasks=tuple(tasks),
+        tasks=tuple(tasks) if search.problem.has_tasks else (),
         limits=tuple(
             search.described(each, at) for each in search.limits if (at := _of(each, kept))
         ),
@@ -159,7 +158,7 @@ class _Search:
             budget = self._budget.share(self.share_of_one_test)
             request = replace(self.request, gap=1.0, budget=budget, progress=silent)  # any decision
             result = score(changed, self.problem.exact.run(changed, request), 1.0)
-            if result.feasible or math.inf in result.slot_bounds:
+            if result.feasible or result.infeasible_slot is not None:
                 return result.feasible
         self.minimal = False
         return None

@@ -52,7 +52,7 @@ def explain(
     Args:
         instance: An instance as for `solve`, or a `Result`. The optimum is explained in either
             case, and a result of `exact` saves solving for it.
-        problem: The `.py` file of a variant, as for `solve`.
+        problem: Your own problem's `.py` file, or a variant's, as for `solve`.
         slot: The one slot to explain. By default, the savings are summed over all slots.
         more: The share by which each limit is raised. A count is raised by at least 1.
         each: Whether to raise each station, server or task alone too. This needs a single slot.
@@ -65,7 +65,7 @@ def explain(
         The figures, which read as a table and a few sentences when printed.
 
     Raises:
-        InputError: An argument is not valid, or the problem is not a built-in one or its variant.
+        InputError: An argument is not valid, or your own problem's file has no `LIMIT_USE`.
     """
     effort = Effort.checked(gap=gap, time_limit=time_limit, jobs=jobs)
     more, request = validate({"more": more}, _Step).more, effort.request(progress)
@@ -82,13 +82,14 @@ def explain(
             objective=best.objective,
             bound=best.bound,
             unit=problem_of(whole).objective.unit,
+            maximised=problem_of(whole).objective.sign < 0,
         )
-        if math.inf in best.slot_bounds:
-            index = best.slot_bounds.index(math.inf) + int(slot or 0)
+        if best.infeasible_slot is not None:
+            index = best.infeasible_slot + int(slot or 0)
             return structs.replace(found, conflict=find_conflict(whole, index, spec, request))
         if not best.feasible or best.objective is None:
             return structs.replace(found, objective=None)
-        resolution = 2 * max(effort.gap, TOLERANCE) * best.objective
+        resolution = 2 * max(effort.gap, TOLERANCE) * abs(best.objective)
         limits = _Savings(best, more, resolution, request).of(spec, each and not chosen.slots[1:])
     return structs.replace(found, resolution=resolution, limits=tuple(limits))
 
@@ -96,8 +97,9 @@ def explain(
 def limit_spec_of(instance: Instance[Any]) -> LimitSpec:
     if not (spec := problem_of(instance).limit_spec):
         raise InputError(
-            f"{instance.problem} does not say how its limits are raised, so it cannot be "
-            "explained; make a changed instance with `change`, and solve that"
+            f"{instance.problem} does not say which numbers of a slot are limits, so it cannot be "
+            "explained. Name each in its file, with how much of it a decision uses, as in "
+            'LIMIT_USE = {"server_hz": lambda slot, decision: slot["hz"] @ decision["offload"]}'
         )
     return spec
 
@@ -108,10 +110,11 @@ def _known_answers(
     """If they are the best that `exact` could do for these slots."""
     if not (result and result.solver == "exact" and result.instance is instance):
         return []
-    answers = list(map(Answer, result.decisions, result.slot_bounds))
+    as_cost = problem_of(instance).objective.of
+    answers = list(map(Answer, result.decisions, map(as_cost, result.slot_bounds)))
     if slot is None:
         return answers
-    stopped_at_another_slot = math.inf in result.slot_bounds and answers[slot].bound != math.inf
+    stopped_at_another_slot = result.infeasible_slot is not None and answers[slot].bound != math.inf
     return [] if stopped_at_another_slot else [answers[slot]]
 
 
@@ -138,7 +141,7 @@ class _Savings:
         self.best, self.more, self.resolution, self.request = best, more, resolution, request
         self.slots = best.instance.slots
         self.is_built_in = not best.instance.code
-        """A variant's own limits or cost may depend on a capacity, so more may even cost more."""
+        """A user's own limits or cost may depend on a capacity, so more may even cost more."""
 
     def of(self, spec: LimitSpec, each: bool) -> list[LimitUse]:
         """Whole kinds come first, since they matter most and can settle their single places."""
@@ -195,9 +198,14 @@ class _Savings:
         slots = tuple(limit.raise_in(slot, self.more, places) for slot in self.slots)
         instance = replace(before.instance, slots=slots)
         answers = _solved(instance, self.request, share)
-        after = score(instance, answers, self.request.gap, list(map(Answer, before.decisions)))
-        cost, new_cost = (_or(each.best_known, math.inf) for each in (before, after))
-        bound, new_bound = (_or(each.bound, -math.inf) for each in (before, after))
+        # The space of an own problem's decisions may change with a capacity.
+        old = list(map(Answer, before.decisions)) if problem_of(instance).has_tasks else None
+        after, as_cost = (
+            score(instance, answers, self.request.gap, old),
+            problem_of(instance).objective.of,
+        )
+        cost, new_cost = (_or(as_cost(each.best_known), math.inf) for each in (before, after))
+        bound, new_bound = (_or(as_cost(each.bound), -math.inf) for each in (before, after))
         least = 0.0 if self.is_built_in else -math.inf
         return structs.replace(
             use,

@@ -88,7 +88,7 @@ class Conflict(Struct, frozen=True, kw_only=True):
 
     Attributes:
         slot: The slot's index.
-        tasks: The slot is infeasible even if it has only these tasks.
+        tasks: The slot is infeasible even if it has only these tasks. An own problem has none.
         limits: It then stays infeasible if all other limits are 1,000 times as large.
         remedies: Raising any one of these makes the whole slot feasible.
         leave_out: The slot is feasible without these tasks. Empty if no task was found that can
@@ -106,14 +106,15 @@ class Conflict(Struct, frozen=True, kw_only=True):
 
     def _sentences(self) -> list[str]:
         served = "cannot all be served" if self.tasks[1:] else "cannot be served"
-        cause = f"Even without any other task, {numbered('task', self.tasks)} {served}."
+        cause = f"Even without any other task, {numbered('task', self.tasks)} {served}. "
+        cause *= bool(self.tasks)
         if self.limits:
             cause += (
-                f" These limits prevent it: {'; '.join(map(str, self.limits))}. It does not "
+                f"These limits prevent it: {'; '.join(map(str, self.limits))}. It does not "
                 f"help to make the other limits {AMPLE:,} times as large."
             )
         else:
-            cause += f" It does not help to make the limits {AMPLE:,} times as large."
+            cause += f"It does not help to make the limits {AMPLE:,} times as large."
         helps = [f"Raise {each} {each._change()}." for each in self.remedies]
         helps += [f"Leave out {numbered('task', self.leave_out)}."] if self.leave_out else []
         lines = [f"Slot {self.slot} has no feasible decision.", cause]
@@ -131,6 +132,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
         objective: The cost of the best decisions found.
         bound: No feasible decisions cost less.
         unit: The unit of the cost and of the savings.
+        maximised: Whether the objective is maximised, so that a saving is a gain in it.
         resolution: Savings count as proven if they are known to within this.
         limits: Each kind of limit, followed by its single places if those were asked for.
         conflict: The cause, if a slot is infeasible.
@@ -140,6 +142,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     objective: float | None
     bound: float | None
     unit: str
+    maximised: bool = False
     resolution: float = 0.0
     limits: tuple[LimitUse, ...] = ()
     conflict: Conflict | None = None
@@ -162,7 +165,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
             for each in self.limits
             if not each.place or (each.raised is not None and not self._saves_nothing(each))
         ]
-        return [("limit", "used", "of", "full", "raised to", "saves"), *rows] if rows else []
+        return [("limit", "used", "of", "full", "raised to", self._saves), *rows] if rows else []
 
     def sentences(self) -> list[str]:
         """Say what matters most, and how sure that is.
@@ -179,9 +182,9 @@ class Explanation(Struct, frozen=True, kw_only=True):
         proven = all(self._is_proven(each) for each in self.limits if each.raised is not None)
         lines = []
         if best and proven and (best.saving_low or 0.0) > 0 and not self._saves_nothing(best):
-            lines.append(f"Raising the {best.limit} saves the most: {self._saving(best)}.")
+            lines.append(f"Raising the {best.limit} {self._saves} the most: {self._saving(best)}.")
         elif kinds and all(map(self._saves_nothing, kinds)):
-            lines.append("None of these changes saves anything.")
+            lines.append(f"None of these changes {self._saves} anything.")
         if self.status != "optimal":
             lines.append("The optimum is not proven, so this shows the best decision found.")
         lines.append(
@@ -219,6 +222,10 @@ class Explanation(Struct, frozen=True, kw_only=True):
         """How a notebook shows it."""
         printer.text(str(self))
 
+    @property
+    def _saves(self) -> str:
+        return "gains" if self.maximised else "saves"
+
     def _cost(self, value: float, digits: int = 4) -> str:
         return Objective(unit=self.unit).shown(value, digits)
 
@@ -240,7 +247,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
             return "unknown"
         if not self._is_proven(use):
             return f"{low:.4g} to {self._cost(high)}"
-        return f"{self._cost(use.saving)} ({use.saving / (self.objective or 1):.2%})"
+        return f"{self._cost(use.saving)} ({use.saving / abs(self.objective or 1):.2%})"
 
 
 def _range(use: LimitUse) -> tuple[float, float]:

@@ -119,10 +119,16 @@ class Result:
             raise InputError(f"by: {unknown('kind of row', rows, tables)}")
         return tables[rows](self)
 
+    @property
+    def infeasible_slot(self) -> int | None:
+        """The index of the first slot that is proven to have no feasible decision, if any."""
+        endless = problem_of(self.instance).objective.of(math.inf)
+        return self.slot_bounds.index(endless) if endless in self.slot_bounds else None
+
     def plot(self, slot: int = 0, axes: "Axes | None" = None) -> "Axes":
         """Draw one slot's decision: each task, how it is run, and a line to where it runs.
 
-        Your own problem is drawn by its `plot`.
+        Your own problem is drawn by its `plot`, or else as the values of the decision's parts.
 
         Args:
             slot: The slot's index, from 0.

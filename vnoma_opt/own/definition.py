@@ -238,7 +238,7 @@ class Definition(ProblemFile):
 
 
 def number(name: str, returned: Any) -> float:
-    if (array := _real(name, returned)).size != 1:
+    if (array := real(name, returned)).size != 1:
         raise InputError(f"{name} is not one number, but has the shape {np.shape(returned)}")
     return float(array[0])
 
@@ -246,10 +246,10 @@ def number(name: str, returned: Any) -> float:
 def read_limits(returned: Any) -> dict[str, Floats]:
     if not isinstance(returned, Mapping):
         raise InputError(f"expected the limits as {{name: excess}}, got {shown(returned)}")
-    return {str(name): _real(f"the excess of {name}", each) for name, each in returned.items()}
+    return {str(name): real(f"the excess of {name}", each) for name, each in returned.items()}
 
 
-def _real(name: str, returned: Any) -> Floats:
+def real(name: str, returned: Any) -> Floats:
     try:
         array = np.asarray(returned)
     except ValueError:

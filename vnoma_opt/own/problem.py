@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
+from itertools import cycle
 from typing import Annotated, Any
 
 import msgspec
@@ -20,6 +21,7 @@ from vnoma_opt.core.score import Objective
 from vnoma_opt.core.solver import Answer, RepairOptions, Request, Solver, heuristic
 from vnoma_opt.own import exact, process
 from vnoma_opt.own.definition import Definition
+from vnoma_opt.own.limits import limit_spec
 from vnoma_opt.own.search import Search
 from vnoma_opt.own.slots import InstanceFile, Slot
 from vnoma_opt.own.space import Decision
@@ -81,8 +83,13 @@ def whole_problem(name: str, definition: Definition) -> Problem[Slot, Decision]:
         ]
 
     def plot(slot: Slot, decision: Decision, axes: Any) -> None:
-        definition.require(plot="slot, decision, axes")
-        definition.ask("plot", lambda _: None, slot, decision, axes)
+        if definition.has("plot"):
+            return definition.ask("plot", lambda _: None, slot, decision, axes)
+        for (part, values), marker in zip(decision.items(), cycle("ox^+s")):
+            axes.plot(np.ravel(values), marker, label=part, fillstyle="none")
+        axes.set(xlabel="Index", ylabel="Decision")
+        axes.locator_params("x", integer=True)
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
     return Problem(
         name=name,
@@ -99,6 +106,7 @@ def whole_problem(name: str, definition: Definition) -> Problem[Slot, Decision]:
         check_slots=check_slots,
         settings=settings,
         generate=partial(_generate, definition),
+        limit_spec=limit_spec(definition, sample(1)[0]),
         solvers=_solvers(definition),
         repair=repair,
         relaxation=Solver("bound", "the file's `bound`", relax),

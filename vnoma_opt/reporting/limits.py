@@ -6,11 +6,11 @@ from vnoma_opt.reporting.text import counted
 from vnoma_opt.study.results import Reference
 
 
-def limits(part: Part) -> Section | None:
-    """Of the instances that the study explained. A user's own problem does not list its limits."""
-    if not (part.built_in and part.built_in.limit_spec):
-        return None
+def limits(part: Part) -> Section:
+    """Of the instances that the study explained."""
     title = "What limits the optimum"
+    if not (part.built_in or part.case.explained):
+        return Section(title, "To see this, list the limits as `LIMIT_USE` in the problem's file.")
     if not (explained := {each: each.explained for each in part.references if each.explained}):
         lead = (
             "This was not worked out. It needs a reference solve that found a decision or proved "

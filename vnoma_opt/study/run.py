@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import structs
 
 from vnoma_opt.api.dependencies import Dependencies
+from vnoma_opt.api.instances import problem_of
 from vnoma_opt.api.solve import Effort
 from vnoma_opt.api.user_solver import UserCode
 from vnoma_opt.core.errors import InputError
@@ -116,10 +117,11 @@ def _explanations(plan: Plan, store: Store) -> dict[str, Job]:
     infeasible: list[tuple[str, Job]] = []
     for case, info in zip(plan.cases, plan.manifest.cases, strict=True):
         if info.explained and (exact := store.get(info.exact, RunRecord)):
+            is_empty = not problem_of(case.instance).task_count(case.instance.slots[0])
             if math.inf in (bounds := [each.bound for each in exact.outcomes]):
                 job = ExplainJob(case.instance, bounds.index(math.inf), limit)
                 infeasible.append((info.explained, job))
-            elif exact.outcomes[0].feasible and info.task_position_m:  # it has a task
+            elif exact.outcomes[0].feasible and not is_empty:
                 solved.setdefault(case.point, (info.explained, ExplainJob(case.instance, 0, limit)))
     return dict(list(solved.values())[:_MOST_EXPLAINED] + infeasible[:_MOST_EXPLAINED])
 

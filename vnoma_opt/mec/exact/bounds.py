@@ -28,7 +28,9 @@ def price_bound(stated: Table, resource_prices: Floats, limit_prices: Floats) ->
     levels = np.zeros(len(table.rules))
     levels[: len(resource_prices)] = np.sqrt(resource_prices)
     levels *= table.rules <= PROPORTIONAL
-    prices = np.concatenate([levels, limit_prices, np.zeros(len(node.decided))])
+    prices = np.concatenate(
+        [levels, limit_prices * (node.per_unit > 0), np.zeros(len(node.decided))]
+    )
     priced = price_options(table, node, no_blocks(table), prices)
     if table.options["splittable"].any():
         price_splits(table.options, node, prices, priced)

@@ -151,10 +151,10 @@ def assemble(
                 claim = claims[at]
                 if not blocks.owned[resources + claim["limit"]]:
                     cost += claim["cost"] * node.claim_share[at]
-                    amount = claim["amount"] * node.claim_share[at]
+                    amount = claim["amount"] * node.claim_share[at] * node.per_unit[claim["limit"]]
                     if amount > 0:
                         unknown[terms] = resources + claim["limit"]
-                        slope[terms], terms = amount / table.room[claim["limit"]], terms + 1
+                        slope[terms], terms = amount, terms + 1
             if not is_single and node.decided[option["task"]] < 0:
                 unknown[terms], slope[terms], terms = first_task + option["task"], -1.0, terms + 1
             is_single = False

@@ -203,8 +203,32 @@ def propagate(table: Table, node: Restriction) -> bool:
                 decided[task], taken[count], splits[count] = last, last, least
                 count, changed = count + 1, True
                 take(options[last], claims, used, holders)
-    _share_items(table, node, holders)
+    if len(claims):
+        _share_items(table, node, holders)
+        _find_scarce_limits(table, node)
     return True
+
+
+@compiled
+def _find_scarce_limits(table: Table, node: Restriction) -> None:
+    """Another limit needs no price, and one that is just full would drift upwards."""
+    claims, first, limits = table.claims, table.first_option, len(table.room)
+    total, of_task, of_option = np.zeros(limits), np.zeros(limits), np.zeros(limits)
+    for task in range(len(first) - 1):
+        for index in range(first[task], first[task + 1]):
+            option = table.options[index]
+            own = range(option["first_claim"], option["end_claim"] if node.allowed[index] else 0)
+            for at in own:
+                limit = claims[at]["limit"]
+                of_option[limit] += claims[at]["amount"] * node.claim_share[at]
+                total[limit] += max(of_option[limit] - of_task[limit], 0.0)
+                of_task[limit] = max(of_task[limit], of_option[limit])
+            for at in own:
+                of_option[claims[at]["limit"]] = 0.0
+        of_task[:] = 0.0
+    for limit in range(limits):
+        is_scarce = total[limit] > table.room[limit] * ROUNDING
+        node.per_unit[limit] = 1 / (table.room[limit] * ROUNDING) if is_scarce else 0.0
 
 
 @compiled
@@ -212,7 +236,7 @@ def _share_items(table: Table, node: Restriction, holders: Ints) -> None:
     """An item is charged in equal parts to its decided holders, or else to all who might be."""
     claims, needers, last_task = table.claims, np.zeros(table.items), np.full(table.items, -1)
     for counting in (True, False):
-        for index in range(len(table.options) if len(claims) else 0):
+        for index in range(len(table.options)):
             option = table.options[index]
             task = option["task"]
             for at in range(option["first_claim"], option["end_claim"]):

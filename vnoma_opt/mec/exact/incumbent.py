@@ -15,7 +15,7 @@ from vnoma_opt.mec.exact.scale import widened
 from vnoma_opt.optim.proof import Proof
 from vnoma_opt.optim.tolerances import ROUNDING
 
-STRETCH = 1 + 0.95 * TOLERANCE
+STRETCH = 1 + 0.99 * TOLERANCE
 
 Decide = Callable[[Ints, Floats, float], Any]
 """The problem's decision for these options and splits, with every limit times the factor."""

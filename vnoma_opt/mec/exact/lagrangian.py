@@ -45,7 +45,7 @@ def price_options(table: Table, node: Restriction, blocks: Blocks, prices: Float
         for at in range(option["first_claim"], option["end_claim"]):
             claim = claims[at]
             if not blocks.owned[resources + claim["limit"]]:
-                share = claim["amount"] / table.room[claim["limit"]] if claim["amount"] else 0.0
+                share = claim["amount"] * node.per_unit[claim["limit"]]
                 paid = claim["cost"] + prices[resources + claim["limit"]] * share
                 priced.charge[index] += paid * node.claim_share[at]
         if blocks.home[index] >= 0:

@@ -81,6 +81,8 @@ class Restriction(NamedTuple):
     """For each option, the four numbers of `congestion.least_delays` beside the decided tasks."""
     claim_share: Floats
     """The part of each claim that its option is charged for."""
+    per_unit: Floats
+    """One over each limit's room, or 0 if the allowed options cannot exceed it."""
 
 
 class Blocks(NamedTuple):

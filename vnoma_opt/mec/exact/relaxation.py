@@ -31,8 +31,8 @@ def restriction(table: Table, allowed: Bools, splits: Floats) -> Restriction | N
     """From each task's least and most split, as two rows. None if a task has no option left."""
     count_work(15 + 0.03 * len(allowed))
     decided, delays = np.empty(splits.shape[1], np.int64), np.empty((len(allowed), 4))
-    least, most = splits
-    node = Restriction(allowed.copy(), least, most, decided, delays, np.empty(len(table.claims)))
+    shares = np.empty(len(table.claims)), np.zeros(len(table.room))
+    node = Restriction(allowed.copy(), splits[0], splits[1], decided, delays, *shares)
     return node if propagate(table, node) else None
 
 
@@ -56,6 +56,9 @@ class Relaxation(Pool):
         self.proof, self.prices, self.smoothing = proof, start.prices, start.smoothing
         self.bound, self.block_work, self.unexplored = -np.inf, _FIRST_BLOCK_WORK, 0.0
         self.first_task = len(table.rules) + len(table.room)
+        if len(table.room):
+            self.prices = self.prices.copy()
+            self.prices[len(table.rules) : self.first_task] *= node.per_unit > 0
         self.generates = bool(len(self.splittable) or len(blocks.members))
 
     def solve(self, tightness: float) -> Iterator[None]:

@@ -44,6 +44,10 @@ def count_work(amount: float) -> None:
     _work.done += math.ceil(amount)
 
 
+def work_done() -> int:
+    return _work.done
+
+
 @dataclass(frozen=True)
 class Budget:
     ends_at: float

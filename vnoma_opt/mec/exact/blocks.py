@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Bools, Ints, rank_within, runs
+from vnoma_opt.core.arrays import Bools, Floats, Ints, rank_within, runs
 from vnoma_opt.mec.exact.records import FREE, INTERFERING, PROPORTIONAL, UNSHARED, Blocks, Table
+
+_MOST_TASKS_ON_A_SERVER = 60
 
 
 def no_blocks(table: Table) -> Blocks:
@@ -15,11 +17,18 @@ def no_blocks(table: Table) -> Blocks:
     )
 
 
-def groupings(table: Table, allowed: Bools) -> list[Blocks]:
-    """The ways of grouping that own anything, the most promising first."""
+def groupings(table: Table, allowed: Bools, weights: Floats) -> list[Blocks]:
+    """The ways of grouping that own anything, the most promising first.
+
+    Prices alone suit a free server on which the `weights` put many tasks, so it gets no block.
+    """
     options = table.options
     usable = allowed & (options["choice"] >= 0) & ~options["splittable"]
-    by_server = np.where(usable, options["server"], -1)
+    crowded = (
+        np.bincount(options["server"], weights, len(table.rules)) > _MOST_TASKS_ON_A_SERVER
+    ) & np.isin(table.rules, (FREE, UNSHARED))
+    has_claims = options["end_claim"] > options["first_claim"]
+    by_server = np.where(usable & (has_claims | ~crowded[options["server"]]), options["server"], -1)
     by_radio = np.where(usable & (options["radio_rule"] != UNSHARED), options["radio"], by_server)
     found = [_blocks(table, allowed, by_server)]
     if (by_radio != by_server).any():

@@ -42,7 +42,7 @@ class Tree:
         """The least bound of what has been closed."""
         self.rises = np.zeros((2, 2, len(root.allowed)))
         """Pseudocosts: by side and option, the sum of the bound's rises, and their number."""
-        self.solved = 0
+        self.solved, self.bound = 0, root.bound
 
     def search(self) -> Iterator[None]:
         """Best bound first, but follow one child for as long as it stays near the best."""
@@ -66,7 +66,8 @@ class Tree:
 
     def _raise_bound(self, current: float) -> None:
         waiting = self.nodes[0].bound if self.nodes else np.inf
-        self.proof.raise_bound(min(self.finished, current, waiting))
+        self.bound = min(self.finished, current, waiting)
+        self.proof.raise_bound(self.bound)
 
     def _solve(self, node: Node, children: list[Node]) -> Iterator[None]:
         proof, before = self.proof, node.bound

@@ -182,12 +182,12 @@ def maximise(
     tightness: float,
     cutoff: float,
     gap: float,
-    most_steps: int,
-) -> tuple[float, float, int, Floats, Floats]:
+    most_work: float,
+) -> tuple[float, float, float, Floats, Floats]:
     """Improve `prices` in place, until the smoothing is within `accuracy` or the value `cutoff`.
 
     The smoothing is about how far the value is from the best. Task prices are held near `centre`.
-    Returns the value, the smoothing, the steps taken, and the columns' weights and values.
+    Returns the value, the smoothing, the work, and the columns' weights and values.
     """
     size, columns, positive = len(prices), len(master.constant), master.levels + master.limits
     values, weights = np.empty(columns), np.empty(columns)
@@ -199,9 +199,10 @@ def maximise(
     )
     count = columns - (len(master.first_column) - 1) + positive + 1
     value = merit = -inf
-    length, rise, steps, is_new = 0.0, 0.0, 0, True
+    length, rise, work, is_new = 0.0, 0.0, 0.0, True
+    step_work = 1 + 0.04 * len(master.entries) + 0.02 * columns + 0.004 * len(master.unknown)
     while True:
-        barrier, steps, penalty = smoothing / count, steps + 1, 0.0
+        barrier, work, penalty = smoothing / count, work + step_work, 0.0
         if is_new:
             for at in range(size):
                 trial[at] = prices[at] + length * step[at]
@@ -217,7 +218,7 @@ def maximise(
         for at in range(size):
             prices[at] = trial[at]
         value, merit = new_value, new_value + added - penalty
-        if value >= cutoff or steps >= most_steps:
+        if value >= cutoff or work >= most_work:
             break
         if (
             is_new and length > 0 and gain > 2 * smoothing
@@ -236,7 +237,7 @@ def maximise(
                 slope, curvature = (centre[at] - prices[at]) / radius, 1 / radius
             step[at] = gradient[at] = gradient[at] + slope
             matrix[at, at] += curvature
-        solve_in_place(matrix, step)
+        work += 4e-4 * solve_in_place(matrix, step) + 1e-3 * len(master.unknown) ** 2 / columns
         rise, length, is_new = 0.0, 1.0, True
         for at in range(size):
             rise += gradient[at] * step[at]
@@ -248,4 +249,4 @@ def maximise(
                 break
             smoothing, merit = max(smoothing * _SHRINK, wanted), -inf
             length, is_new = 0.0, False
-    return value, smoothing, steps, weights, values
+    return value, smoothing, work, weights, values

@@ -68,7 +68,7 @@ class Pool:
             block_of, sets = self._distinct_sets()
             enough = 10 * (cutoff + np.square(prices[: len(table.rules)]).sum())
             constants, members = set_entries(table, node, blocks, prices, block_of, sets, enough)
-            count_work(100 + 0.3 * len(sets) + 0.15 * len(members))
+            count_work(100 + 0.3 * len(sets) + 0.25 * len(members))
         master, self._source = assemble(
             table, node, blocks, singles, splits, block_of, constants, members
         )

@@ -17,7 +17,7 @@ from vnoma_opt.mec.exact.splits import price_splits
 from vnoma_opt.optim.proof import Proof
 
 _SETS_A_ROUND = 12
-_LARGEST_SET = 200
+_LARGEST_SET = 1000
 _FIRST_BLOCK_WORK = 30_000
 _MOST_BLOCK_WORK = 4_000_000
 _BLOCK_WORK_A_CALL = 500_000
@@ -110,15 +110,15 @@ class Relaxation(Pool):
         aim = (0.0, tightness, proof.cutoff, proof.gap)
         if self.generates:
             aim = (self.smoothing, 0.0, 2 * proof.cutoff, proof.gap)
-        step_work = 3 + 0.05 * len(master.entries) + 0.01 * len(master.unknown)
-        step_work += 1e-4 * len(unknowns) ** 3
-        at_once, centre = min(int(3 + _WORK_A_CALL / step_work), _MOST_STEPS), unknowns.copy()
-        for _ in range(0, _MOST_STEPS, at_once):
-            value, self.smoothing, taken, weights, values = maximise(
+        step_work = 1 + 0.05 * len(master.unknown) + 2e-3 * len(unknowns) ** 2
+        at_once = float(max(min(_MOST_STEPS * step_work, _WORK_A_CALL), 8 * step_work))
+        centre, done = unknowns.copy(), 0.0
+        while True:
+            value, self.smoothing, work, weights, values = maximise(
                 self.table.options, master, unknowns, centre, radius, self.smoothing, *aim, at_once
             )
-            count_work(20 + taken * step_work)
-            if taken < at_once:
+            count_work(20 + work)
+            if work < at_once or (done := done + work) >= _MOST_STEPS * step_work:
                 break
             yield
         prices[: self.first_task] = 0.0
@@ -158,7 +158,7 @@ class Relaxation(Pool):
             done, work = price_blocks(
                 table, self.node, blocks, done, prices, profit, effort, *results
             )
-            count_work(60 + 0.05 * work)
+            count_work(60 + 0.07 * work)
             if done == count:
                 break
             yield

@@ -6,20 +6,23 @@ from functools import partial
 import numpy as np
 
 from vnoma_opt.core.arrays import Bools
-from vnoma_opt.core.budget import UNLIMITED, Budget
+from vnoma_opt.core.budget import Budget, count_work, work_done
 from vnoma_opt.mec.exact.beam_stage import beam_searches, suits_beam
 from vnoma_opt.mec.exact.blocks import groupings
 from vnoma_opt.mec.exact.branch_and_price import Node, Tree
 from vnoma_opt.mec.exact.incumbent import Decide, Incumbent, Part, SearchPart, as_evaluated
 from vnoma_opt.mec.exact.neighbourhoods import neighbourhoods
-from vnoma_opt.mec.exact.records import Table
+from vnoma_opt.mec.exact.records import Blocks, Table
 from vnoma_opt.mec.exact.relaxation import Relaxation
 from vnoma_opt.mec.exact.root import cheapest, root_relaxation, round_root
 from vnoma_opt.optim.compiled import small_job
 from vnoma_opt.optim.proof import Proof
 
 _SMALL_JOB = 200
-_HEAD_START = 5000.0
+_MOST_TASKS_FOR_BLOCKS = 4000
+"""Their master has a dense matrix with a row for each task."""
+_TREE_AFTER = 5000.0
+_SECOND_TREE_AFTER = 150_000.0
 _HELP_AFTER = 40_000.0
 _PART_WORK = 15_000
 
@@ -52,53 +55,70 @@ def _stages(incumbent: Incumbent, budget: Budget) -> Iterator[None]:
     yield
 
     search_part = None if isinstance(incumbent, Part) else partial(_search_part, incumbent, budget)
-    searches: list[Iterator[float | None]] = [_tree(incumbent, root, search_part)]
+    searches: list[Iterator[float]] = [_trees(incumbent, root, search_part)]
     if suits_beam(root):
         searches.insert(0, beam_searches(incumbent, root, budget))
     helping = [neighbourhoods(incumbent, root, search_part)] if search_part else []
-    yield from _in_turn(searches, helping)
+    for _ in _in_turn(searches, helping, _TREE_AFTER):
+        yield
 
 
 def _search_part(whole: Incumbent, budget: Budget, allowed: Bools) -> Generator[None, None, bool]:
     part, work = Part(whole, allowed), 0.0
-    stages, meter = _stages(part, budget), UNLIMITED.at_most_work(2**50)
+    stages = _stages(part, budget)
     while work < _PART_WORK + 20 * len(part.table.first_option):
-        before = meter.work_left  # other searches run while this one waits
+        before = work_done()  # other searches run while this one waits
         if next(stages, True) or part.proof.closed:
             return True
-        work += before - meter.work_left
+        work += work_done() - before
         yield
     return False
 
 
 def _in_turn(
-    proving: list[Iterator[float | None]], helping: list[Iterator[float]]
-) -> Iterator[None]:
-    """Run the search that has had the least work. One that yields a factor is charged it."""
-    spent: dict[Iterator[float | None], float] = dict.fromkeys(helping, _HELP_AFTER)
-    spent |= {search: _HEAD_START * place for place, search in enumerate(proving)}
-    meter = UNLIMITED.at_most_work(2**50)
+    proving: list[Iterator[float]], helping: list[Iterator[float]], head_start: float
+) -> Iterator[float]:
+    """Run the search that has had the least work, which counts times the factor that it yields."""
+    spent = dict.fromkeys(helping, _HELP_AFTER)
+    spent |= {search: head_start * place for place, search in enumerate(proving)}
     while any(search in spent for search in proving):
-        search, before = min(spent, key=spent.__getitem__), meter.work_left
-        if (factor := next(search, 0.0)) == 0:
-            del spent[search]
+        search, before = min(spent, key=spent.__getitem__), work_done()
+        if factor := next(search, 0.0):
+            spent[search] += factor * (work_done() - before)
         else:
-            spent[search] += (factor or 1.0) * (before - meter.work_left)
-        yield
+            del spent[search]
+        yield 1.0
 
 
-def _tree(incumbent: Incumbent, root: Relaxation, search_part: SearchPart | None) -> Iterator[None]:
-    table, start, least = incumbent.table, root.start(), root.priced.least
-    blocks = next(iter(groupings(table, root.node.allowed)), root.blocks)
+def _trees(
+    incumbent: Incumbent, root: Relaxation, search_part: SearchPart | None
+) -> Iterator[float]:
+    """One for each grouping into blocks."""
+    found = []
+    if len(root.priced.least) <= _MOST_TASKS_FOR_BLOCKS:
+        found = groupings(incumbent.table, root.node.allowed, root.weights)
+    count_work(200 + 0.3 * len(root.task))
+    trees = [_tree(incumbent, root, blocks, search_part) for blocks in found or [root.blocks]]
+    yield from _in_turn(trees, [], _SECOND_TREE_AFTER)
+
+
+def _tree(
+    incumbent: Incumbent, root: Relaxation, blocks: Blocks, search_part: SearchPart | None
+) -> Iterator[float]:
+    """It gets less of the time while its bound is behind."""
+    proof, start, least = incumbent.proof, root.start(), root.priced.least
     if len(blocks.members):
         # A task's price starts halfway between its two best options.
         start.prices = root.prices.copy()
         start.prices[root.first_task :] = least + np.minimum(cheapest(root)[1], least / 2) / 2
         start.prices[: root.first_task][blocks.owned] = 0.0
-        blocks.levels[:] = root.prices[: len(table.rules)]
+        blocks.levels[:] = root.prices[: len(blocks.levels)]
     splits = np.array([root.node.least_split, root.node.most_split])
-    first = Node(incumbent.proof.bound, 0, root.node.allowed, splits, start)
-    yield from Tree(incumbent, blocks, first, search_part).search()
+    tree = Tree(
+        incumbent, blocks, Node(root.bound, 0, root.node.allowed, splits, start), search_part
+    )
+    for _ in tree.search():
+        yield 4.0 if tree.solved > 20 and tree.bound < proof.bound else 1.0
 
 
 def is_small(table: Table) -> bool:

@@ -6,15 +6,15 @@ from vnoma_opt.core.arrays import Bools, Floats, Ints, rank_within, runs
 from vnoma_opt.mec.exact.records import FREE, INTERFERING, PROPORTIONAL, UNSHARED, Blocks, Table
 
 _MOST_TASKS_ON_A_SERVER = 60
+_FEWEST_TASKS_TO_ORDER = 150
 
 
 def no_blocks(table: Table) -> Blocks:
     none, shared = np.zeros(0, np.int64), len(table.rules) + len(table.room)
     first, no_row = np.zeros(1, np.int64), np.full(shared, -1)
     home, owned = np.full(len(table.options), -1), np.zeros(shared, bool)
-    return Blocks(
-        home, first, none, owned, first, none, none, no_row, no_row, table.claims, np.zeros(0)
-    )
+    rest = table.claims, np.arange(len(table.first_option) - 1), np.zeros(0)
+    return Blocks(home, first, none, owned, first, none, none, no_row, no_row, *rest)
 
 
 def groupings(table: Table, allowed: Bools, weights: Floats) -> list[Blocks]:
@@ -90,5 +90,18 @@ def _blocks(table: Table, allowed: Bools, label: Ints) -> Blocks:
         row=row,
         free_row=np.where(rule == FREE, row, -1),
         claims=claims,
+        order=_task_order(options["task"][members], home[members], len(table.first_option) - 1),
         levels=np.zeros(resources),
     )
+
+
+def _task_order(task: Ints, block: Ints, tasks: int) -> Ints:
+    """Tasks that share blocks come close together."""
+    if tasks < _FEWEST_TASKS_TO_ORDER or not len(task):
+        return np.arange(tasks)
+    from scipy import sparse
+
+    size = tasks + block.max() + 1
+    edges = sparse.csr_array((np.ones(len(task)), (task, tasks + block)), shape=(size, size))
+    order = sparse.csgraph.reverse_cuthill_mckee(edges).astype(np.int64)
+    return np.asarray(order[order < tasks])

@@ -7,16 +7,17 @@ from itertools import count
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Bools, Floats, Ints
+from vnoma_opt.core.arrays import Bools, Floats
+from vnoma_opt.core.budget import count_work
+from vnoma_opt.mec.exact.branching import Subsets, split_halves
 from vnoma_opt.mec.exact.diving import dive, round_node
 from vnoma_opt.mec.exact.incumbent import Incumbent, SearchPart
-from vnoma_opt.mec.exact.records import PROPORTIONAL, Blocks
+from vnoma_opt.mec.exact.records import Blocks
 from vnoma_opt.mec.exact.relaxation import Relaxation, Start, restriction
 
 _DIVES = (0, 10, 30, 100, 300, 1000)
 """The numbers of the nodes at which a dive starts."""
 _MOST_BYTES = 500_000_000
-_NARROWEST_SPLITS = 1e-9
 
 
 @dataclass(order=True)
@@ -28,7 +29,7 @@ class Node:
     """Each task's least and most split, as two rows."""
     start: Start = field(compare=False)
     branched: tuple[int, int, float] | None = field(compare=False, default=None)
-    """The option, whether it was taken, and how far that moved its weight."""
+    """The subset, whether it was taken, and how far that moved its weight."""
 
 
 class Tree:
@@ -40,13 +41,12 @@ class Tree:
         self.nodes, self.serials = [root], count(-1, -1)
         self.finished = np.inf
         """The least bound of what has been closed."""
-        self.rises = np.zeros((2, 2, len(root.allowed)))
-        """Pseudocosts: by side and option, the sum of the bound's rises, and their number."""
+        self.subsets = Subsets(self.table)
         self.solved, self.bound = 0, root.bound
 
     def search(self) -> Iterator[None]:
         """Best bound first, but follow one child for as long as it stays near the best."""
-        node, node_bytes = None, 3000 + 200 * len(self.nodes[0].splits.T)
+        node, node_bytes = None, 3000 + 400 * len(self.nodes[0].splits.T) + len(self.table.options)
         while (node or self.nodes) and len(self.nodes) * node_bytes < _MOST_BYTES:
             node = node or heapq.heappop(self.nodes)
             children: list[Node] = []
@@ -85,9 +85,8 @@ class Tree:
                     yield
                 node.bound = max(node.bound, relaxed.bound)
                 if node.branched:
-                    option, side, moved = node.branched
                     rise = min(node.bound, proof.cutoff, 2 * before) - before
-                    self.rises[side, :, option] += rise / max(moved, 0.05), 1
+                    self.subsets.learn(*node.branched, rise)
                 if node.bound < proof.cutoff:
                     round_node(self.incumbent, relaxed)
                 if node.bound < proof.cutoff and self.solved in _DIVES:
@@ -98,49 +97,22 @@ class Tree:
             self.finished = min(self.finished, node.bound)
 
     def _branch(self, node: Node, relaxed: Relaxation) -> list[Node]:
-        task, allowed, weights = relaxed.task, relaxed.node.allowed, relaxed.weights
+        task, allowed = relaxed.task, relaxed.node.allowed
         with np.errstate(invalid="ignore"):
             option_bounds = relaxed.bound + (relaxed.priced.value - relaxed.priced.least[task])
         too_dear = allowed & (option_bounds >= self.proof.cutoff)
         self.finished = min(self.finished, option_bounds[too_dear].min(initial=np.inf))
         node.allowed, node.start = allowed & ~too_dear, relaxed.start()
-        left = np.add.reduceat(node.allowed, self.table.first_option[:-1], dtype=int)
 
-        def child(allowed: Bools, splits: Floats) -> Node:
+        def child(allowed: Bools, splits: Floats = node.splits) -> Node:
             return Node(node.bound, next(self.serials), allowed, splits, node.start)
 
-        if left.max() > 1:
-            open_ = np.flatnonzero(node.allowed & (left[task] > 1))
-            option = open_[self._scores(open_, weights[open_].clip(1e-4, 1 - 1e-4)).argmax()]
-            is_option = np.arange(len(task)) == option
-            taken = child(node.allowed & (is_option | (task != task[option])), node.splits)
-            refused = child(node.allowed & ~is_option, node.splits)
-            taken.branched = option, 1, 1 - weights[option]
-            refused.branched = option, 0, weights[option]
-            return [taken, refused] if weights[option] > 0.3 else [refused, taken]
+        count_work(150 + 0.05 * self.subsets.size)
+        if chosen := self.subsets.choose(node.allowed, relaxed.weights):
+            subset, weight = chosen
+            refused, taken = map(child, self.subsets.sides(node.allowed, subset))
+            refused.branched, taken.branched = (subset, 0, weight), (subset, 1, 1 - weight)
+            return [taken, refused] if weight > 0.3 else [refused, taken]
         if too_dear.any() or relaxed.node.decided.min() < 0:
-            return [child(node.allowed, node.splits)]
-        decided = relaxed.node.decided
-        options, mean = self.table.options[decided], relaxed.mean_split[decided]
-        (low, high), rules = node.splits, (options["server_rule"], options["radio_rule"])
-        # Under `proportional`, the others are slowed only by a task's least split.
-        hidden = (mean - low) * ((rules[0] == PROPORTIONAL) | (rules[1] == PROPORTIONAL))
-        score = relaxed.split_spread[decided] + hidden + 1e-6 * (high - low)
-        score *= options["splittable"] & (high - low > _NARROWEST_SPLITS)
-        if not score.any():
-            return []
-        n = score.argmax()
-        below, above, width = node.splits.copy(), node.splits.copy(), high[n] - low[n]
-        cut = mean[n] - hidden[n] / 3
-        below[1, n] = above[0, n] = np.clip(cut, low[n] + 0.05 * width, high[n] - 0.05 * width)
-        return [child(node.allowed, above), child(node.allowed, below)]
-
-    def _scores(self, options: Ints, weights: Floats) -> Floats:
-        """The product of the rises that are expected on the two sides."""
-        known = self.rises.sum(axis=2)
-        mean = (known[:, 0] + 1e-100) / (known[:, 1] + 1)
-        sums, counts = self.rises[:, 0, options], self.rises[:, 1, options]
-        size = self.table.options["run_s"][options]
-        size = np.sqrt((size + 1e-100) / (size.mean() + 1e-100)) + 0.3
-        rise = (sums / mean[:, None] + size) / (counts + 1)
-        return np.asarray(rise[0] * weights * rise[1] * (1 - weights))
+            return [child(node.allowed)]
+        return [child(node.allowed, half) for half in split_halves(relaxed, node.splits)]

@@ -171,7 +171,8 @@ def assemble(
     for term in range(terms):
         number[unknown[term]] = 0
     size = levels = limits = 0
-    for at in range(len(number)):
+    for place in range(len(number)):
+        at = place if place < first_task else first_task + blocks.order[place - first_task]
         if number[at] == 0:
             number[at], price_index[size], size = size, at, size + 1
             levels, limits = levels + (at < resources), limits + (resources <= at < first_task)

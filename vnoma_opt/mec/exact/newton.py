@@ -1,5 +1,7 @@
 """The linear algebra of a Newton step, for use inside compiled loops."""
 
+import numpy as np
+
 from vnoma_opt.core.arrays import Floats
 from vnoma_opt.optim.compiled import compiled
 
@@ -12,17 +14,23 @@ def solve_in_place(matrix: Floats, vector: Floats) -> int:
     Returns about how many entries were touched.
     """
     size, touched = len(vector), 2 * len(vector) ** 2
+    filled = np.empty(size, np.int64)
     for last in range(size - 1, -1, -1):
-        pivot = matrix[last, last]
-        if not pivot > 0:
-            continue
-        for row in range(last):
-            if matrix[last, row] != 0:
-                factor = matrix[last, row] / pivot
-                vector[row] -= factor * vector[last]
-                target, source, touched = matrix[row], matrix[last], touched + row
+        pivot, count = matrix[last, last], 0
+        for row in range(last if pivot > 0 else 0):
+            filled[count], count = row, count + (matrix[last, row] != 0)
+        for place in range(count):
+            row = filled[place]
+            factor = matrix[last, row] / pivot
+            vector[row] -= factor * vector[last]
+            if 4 * place < row:
+                for column in filled[: place + 1]:
+                    matrix[row, column] -= factor * matrix[last, column]
+            else:
+                target, source = matrix[row], matrix[last]
                 for column in range(row + 1):
                     target[column] -= factor * source[column]
+            touched += min(4 * place, row)
     for row in range(size):
         for column in range(row):
             vector[row] -= matrix[row, column] * vector[column]

@@ -105,5 +105,7 @@ class Blocks(NamedTuple):
     """The same, for free resources alone."""
     claims: Records
     """With no cost where no block owns the limit."""
+    order: Ints
+    """Of the tasks in the master, which keeps its factors sparse."""
     levels: Floats
     """Where the search for each owned resource's level starts. Pricing updates it."""

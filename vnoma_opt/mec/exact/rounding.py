@@ -5,37 +5,67 @@ from math import inf
 import numpy as np
 
 from vnoma_opt.core.arrays import Floats, Ints
-from vnoma_opt.mec.exact.congestion import fits, take
+from vnoma_opt.mec.exact.congestion import deadline_row, fits, least_delays, split_range, take
 from vnoma_opt.mec.exact.lagrangian import Priced
-from vnoma_opt.mec.exact.records import Records, Table
+from vnoma_opt.mec.exact.records import INTERFERING, Records, Table
 from vnoma_opt.optim.compiled import compiled
 
 _PARTNERS = 60
 
 
 @compiled
+def _heard_in_time(table: Table, taken: Ints, splits: Floats) -> bool:
+    """Whether all on the channel of the last option taken could still meet their deadlines."""
+    options = table.options
+    for index in taken:
+        option = options[index]
+        if option["radio"] == options[taken[-1]]["radio"] and option["deadline_s"] < inf:
+            delays = least_delays(options, table.snr_per_w, index, taken, splits[:0])
+            low, high = split_range(option, delays, splits[index], splits[index])
+            if low > high:
+                return False
+    return True
+
+
+@compiled
 def rounded(table: Table, priced: Priced, weights: Floats, order: Ints) -> Ints:
     """Each task in turn takes the option that is cheapest beside the others' fractions.
 
-    It keeps to the limits where it can.
+    It keeps to the limits and deadlines where it can.
     """
     options, first, claims = table.options, table.first_option, table.claims
     value, air_load, run_load = priced.value, priced.air_load, priced.run_load
     chosen, ahead = np.empty(len(order), np.int64), np.zeros(len(table.rules))
     used, holders = np.zeros(len(table.room)), np.zeros(table.items, np.int64)
-    for task in order:
+    sizes, most = np.zeros(len(table.rules)), np.full(len(table.rules), inf)
+    taken = np.empty(len(order), np.int64)
+    for place, task in enumerate(order):
         for index in range(first[task], first[task + 1]):
             ahead[options[index]["radio"]] -= weights[index] * air_load[index]
             ahead[options[index]["server"]] -= weights[index] * run_load[index]
-        best, least = first[task], (True, inf)
+        best, least, is_kept = first[task], inf, False
         for index in range(first[task], first[task + 1]):
-            if value[index] < inf:
-                option, air, run = options[index], air_load[index], run_load[index]
-                cost = air * (2 * ahead[option["radio"]] + air) + value[index]
-                cost += run * (2 * ahead[option["server"]] + run)
-                rank = not fits(option, claims, used, holders, table.room), cost
-                if rank < least:
-                    best, least = index, rank
+            option, air, run = options[index], air_load[index], run_load[index]
+            cost = air * (2 * ahead[option["radio"]] + air) + value[index]
+            cost += run * (2 * ahead[option["server"]] + run)
+            if not cost < (least if is_kept else inf):
+                continue
+            taken[place], keeps = index, fits(option, claims, used, holders, table.room)
+            for on_air in (False, True):
+                resource = option["radio"] if on_air else option["server"]
+                size, allowed = deadline_row(option, on_air)
+                size = sizes[resource] + size * priced.split[index]
+                keeps = keeps and (size <= min(most[resource], allowed) or option["splittable"])
+            if keeps and option["radio_rule"] >= INTERFERING:
+                keeps = _heard_in_time(table, taken[: place + 1], priced.split)
+            if keeps or (cost < least and not is_kept):
+                best, least, is_kept = index, cost, keeps
+        taken[place] = best
+        for on_air in (False, True):
+            resource = options[best]["radio"] if on_air else options[best]["server"]
+            size, allowed = deadline_row(options[best], on_air)
+            sizes[resource] += size * priced.split[best]
+            most[resource] = min(most[resource], allowed)
         chosen[task] = best
         take(options[best], claims, used, holders)
         ahead[options[best]["radio"]] += air_load[best]

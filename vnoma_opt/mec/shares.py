@@ -135,7 +135,8 @@ def _speeds(options: Records, splits: Floats, rows: Floats) -> Floats:
         kept_s = (1 - splits[task]) * option["local_s"]
         if option["scalable"] and kept_s > 0:
             share = min(
-                clock_share(option, option["time_weight"]), kept_s / rows[task, OFFLOADED_S]
+                clock_share(option, option["time_weight"]),
+                kept_s / (rows[task, OFFLOADED_S] + 1e-200),
             )
             speeds[0, task] = min(max(share, kept_s / option["deadline_s"]), 1.0)
         if option["power_control"]:

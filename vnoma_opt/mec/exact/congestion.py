@@ -211,7 +211,7 @@ def propagate(table: Table, node: Restriction) -> bool:
 
 @compiled
 def _find_scarce_limits(table: Table, node: Restriction) -> None:
-    """Another limit needs no price, and one that is just full would drift upwards."""
+    """The others need no price."""
     claims, first, limits = table.claims, table.first_option, len(table.room)
     total, of_task, of_option = np.zeros(limits), np.zeros(limits), np.zeros(limits)
     for task in range(len(first) - 1):

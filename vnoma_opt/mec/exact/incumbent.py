@@ -30,8 +30,8 @@ class Incumbent:
     def __init__(self, proof: Proof, table: Table, decide: Decide) -> None:
         self.proof, self.table, self.decide = proof, table, decide
         self.whole = 1.0 - table.options["is_local"]
-        self.best: Ints | None = None
-        """The cheapest options that were offered. The proof may have a better decision."""
+        self.best: Ints = table.first_option[:-1]
+        """The cheapest options that were offered, or the last ones if none was feasible."""
         self.least = np.inf
 
     def offer(self, chosen: Ints, splits: Floats | None = None) -> Floats:
@@ -41,6 +41,8 @@ class Incumbent:
         enough = min(max(self.least, proof.cutoff), 2 * proof.cutoff)
         costs = costs_of(self.table, chosen, splits, rows, enough)
         count_work(15 + 0.6 * chosen.size)
+        if self.least == np.inf:
+            self.best = chosen[-1].copy()
         for row in np.argsort(costs)[:3]:
             if costs[row] < min(self.least, enough):
                 self.best, self.least = chosen[row].copy(), costs[row]

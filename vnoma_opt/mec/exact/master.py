@@ -34,6 +34,8 @@ ENTRY = np.dtype(
 """An option whose value in a column depends on the levels."""
 
 _SHRINK = 0.15
+_MORE_ROOM = 1 + 1e-5
+"""Without it, the barrier drives the price of a limit that is just full upwards for ever."""
 
 
 class Master(NamedTuple):
@@ -109,7 +111,7 @@ def _smooth(
                 added, product = added - log(product), 1.0
         added -= slack + log(product)
     for at in range(master.levels + master.limits):
-        value -= prices[at] ** 2 if at < master.levels else prices[at]
+        value -= prices[at] ** 2 if at < master.levels else prices[at] * _MORE_ROOM
         added += log(prices[at])
     return value, barrier * added
 
@@ -166,7 +168,7 @@ def _derivatives(
 @compiled
 def wanted_accuracy(bound: float, cutoff: float, gap: float, tightness: float) -> float:
     """A part of the distance to the cutoff, since finer prices would not decide the node."""
-    coarse = tightness * min(cutoff - bound, 0.05 * abs(bound))
+    coarse = tightness * min(cutoff - bound, 0.01 * abs(bound))
     return max(coarse, 0.03 * min(max(gap, 1e-8), 0.02) * abs(bound), 1e-30 * cutoff)
 
 
@@ -186,7 +188,8 @@ def maximise(
 ) -> tuple[float, float, float, Floats, Floats]:
     """Improve `prices` in place, until the smoothing is within `accuracy` or the value `cutoff`.
 
-    The smoothing is about how far the value is from the best. Task prices are held near `centre`.
+    The smoothing is about how far the value is from the best. With blocks, the prices of limits
+    and tasks are held near `centre`.
     Returns the value, the smoothing, the work, and the columns' weights and values.
     """
     size, columns, positive = len(prices), len(master.constant), master.levels + master.limits
@@ -199,6 +202,7 @@ def maximise(
     )
     count = columns - (len(master.first_column) - 1) + positive + 1
     value = merit = -inf
+    first_held = master.levels if size > positive else size
     length, rise, work, is_new = 0.0, 0.0, 0.0, True
     step_work = 1 + 0.04 * len(master.entries) + 0.02 * columns + 0.004 * len(master.unknown)
     while True:
@@ -208,7 +212,7 @@ def maximise(
                 trial[at] = prices[at] + length * step[at]
             _values(options, master, trial, values)
         new_value, added = _smooth(master, trial, values, barrier, weights)
-        for at in range(positive, size):
+        for at in range(first_held, size):
             penalty += (trial[at] - centre[at]) ** 2 / (2 * radius)
         gain = new_value + added - penalty - merit
         if not gain >= 0.05 * length * rise and length > 1e-9:
@@ -232,9 +236,14 @@ def maximise(
             if at < master.levels:
                 slope, curvature = level_terms(prices[at], gradient[at], barrier)
             elif at < positive:
-                slope, curvature = barrier / prices[at] - 1, barrier / prices[at] ** 2
+                slope, curvature = barrier / prices[at] - _MORE_ROOM, barrier / prices[at] ** 2
             else:
-                slope, curvature = (centre[at] - prices[at]) / radius, 1 / radius
+                slope = curvature = 0.0
+            if at >= first_held:
+                slope, curvature = (
+                    slope + (centre[at] - prices[at]) / radius,
+                    curvature + 1 / radius,
+                )
             step[at] = gradient[at] = gradient[at] + slope
             matrix[at, at] += curvature
         work += 4e-4 * solve_in_place(matrix, step) + 1e-3 * len(master.unknown) ** 2 / columns

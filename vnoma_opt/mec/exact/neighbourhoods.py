@@ -19,16 +19,13 @@ def neighbourhoods(incumbent: Incumbent, root: Relaxation, search: SearchPart) -
     reduced = root.priced.value - root.priced.least[root.task]
     while size < len(root.priced.least):
         before = incumbent.least
-        if incumbent.best is None:
-            count_work(5000)
-        else:
-            part = search(_around(root, reduced, incumbent.best, int(size), rng))
-            try:
-                while True:
-                    next(part)
-                    yield 1 + (failures / _PATIENCE) ** 2
-            except StopIteration as end:
-                size = size * 1.07 if end.value else max(size / 1.07, 5.0)
+        part = search(_around(root, reduced, incumbent.best, int(size), rng))
+        try:
+            while True:
+                next(part)
+                yield 1 + (failures / _PATIENCE) ** 2
+        except StopIteration as end:
+            size = size * 1.07 if end.value else max(size / 1.07, 5.0)
         failures = 0 if incumbent.least < before else failures + 1
         yield 1.0
 

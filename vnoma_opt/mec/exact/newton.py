@@ -42,7 +42,8 @@ def solve_in_place(matrix: Floats, vector: Floats) -> int:
 def level_terms(level: float, demand: float, barrier: float) -> tuple[float, float]:
     """What −level² + barrier · ln(level) adds to the gradient, and to minus the Hessian.
 
-    `demand` is twice the load. The Hessian gets what makes it that of the concave dual in prices.
+    `demand` is twice the load. The Hessian gets what makes it that of the concave dual in prices,
+    and a little more, since that dual is linear where deadlines alone set the shares.
     """
-    curvature = 2 + barrier / level**2 + max(demand / level - 2, 0.0)
+    curvature = 2 + barrier / level**2 + 1.02 * max(demand / level - 2, 0.0)
     return barrier / level - 2 * level, curvature

@@ -10,6 +10,8 @@ from vnoma_opt.mec.exact.columns import assemble, set_entries
 from vnoma_opt.mec.exact.master import ENTRY, Master
 from vnoma_opt.mec.exact.records import Blocks, Restriction, Table
 
+_SETS_KEPT_FOR_A_BLOCK = 10
+
 
 class Columns(NamedTuple):
     """Those that had to be searched for. The others follow from the node."""
@@ -99,7 +101,10 @@ class Pool:
             return
         first = master.first_column
         least = np.repeat(np.minimum.reduceat(values, first[:-1]), np.diff(first))
-        useful = values - least <= window
+        reduced, fewest = values - least, _SETS_KEPT_FOR_A_BLOCK * len(self.blocks.free_rows)
+        if len(sets):
+            window = max(window, np.sort(reduced[count:])[: fewest + 1][-1])
+        useful = reduced <= window
         split, sets = splits[source[:count]], sets[source[count:] - len(singles)]
         kept = useful[:count] & self.table.options["splittable"][option]
         self.columns = Columns(option[kept], split[kept], sets[useful[count:]])

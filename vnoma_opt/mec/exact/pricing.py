@@ -1,6 +1,6 @@
 """Each block's most profitable sets of options (docs/theory-mec.md, section 7)."""
 
-from math import inf, sqrt
+from math import inf, pi, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -104,23 +104,26 @@ def _price_block(
 
     best = threshold = unexplored = effort.ceiling
     depth = nodes = work = 0
-    by_deadline, bound = False, -inf
+    by_deadline, bound, keys = False, -inf, np.full(len(values), -1.0)
     for row in range(len(free)):
         row_levels[0, row] = blocks.levels[free[row]]
     while True:
         # The set is the decided options and `depth` more.
-        chosen, nodes, paid = members[: decided + depth], nodes + 1, 0.0
+        chosen, nodes, paid, key = members[: decided + depth], nodes + 1, 0.0, 0.0
         if len(claims):
             used[:], holders[:] = 0.0, 0
         for index in chosen:
             paid += take(options[index], claims, used, holders) - profit[index]
+            key += sqrt(options[index]["task"] + pi)
         later_ones, enough = offered[depth, turns[depth] : counts[depth]], threshold - paid
         for index in later_ones:
             enough += max(profit[index], 0.0)
         cost = set_cost(table, outer, chosen, ones, free, free_row, levels, rows, enough)
         value, count, worst = paid + cost, 0, values.argmax()
+        for at in range(len(values)):  # of the sets with the same tasks, only the best is kept
+            worst = at if abs(keys[at] - key) < 1e-9 else worst
         if cost < enough and value < min(best + effort.window, values[worst]):
-            values[worst], sets[worst], best = value, -1, min(best, value)
+            values[worst], sets[worst], keys[worst], best = value, -1, key, min(best, value)
             for at in range(depth):
                 sets[worst, at] = members[decided + at]
         elif cost >= enough:

@@ -24,7 +24,7 @@ _BLOCK_WORK_A_CALL = 500_000
 _WORK_A_CALL = 50_000
 _MOST_STEPS = 300
 _MOST_ROUNDS = 300
-_MOST_IDLE_ROUNDS = 12
+_MOST_IDLE_ROUNDS = 20
 
 
 def restriction(table: Table, allowed: Bools, splits: Floats) -> Restriction | None:
@@ -44,6 +44,8 @@ class Start:
     smoothing: float
     """About how far the prices' bound is from the best."""
     columns: Columns = NO_COLUMNS
+    bound: float = -np.inf
+    """What the best prices are known to reach."""
 
 
 class Relaxation(Pool):
@@ -59,17 +61,21 @@ class Relaxation(Pool):
         if len(table.room):
             self.prices = self.prices.copy()
             self.prices[len(table.rules) : self.first_task] *= node.per_unit > 0
+        self.reachable = start.bound
         self.generates = bool(len(self.splittable) or len(blocks.members))
 
     def solve(self, tightness: float) -> Iterator[None]:
         """Raise the bound until it is within `tightness` of what is left of the gap."""
-        proof, radius, idle = self.proof, self.smoothing / np.sqrt(len(self.node.decided)), 0
+        proof, idle, least_unsure = self.proof, 0, np.inf
+        held = slice(len(self.table.rules) if len(self.blocks.members) else self.first_task, None)
         if self.generates:
             yield from self._price(self.prices)
+            self.smoothing = max(self.smoothing, 0.3 * (self.reachable - self.bound))
+        radius = self.smoothing / np.sqrt(len(self.node.decided))
         for turn in range(_MOST_ROUNDS):
             if self.bound >= proof.cutoff or idle >= _MOST_IDLE_ROUNDS:
                 return
-            before, centre = self.bound, self.prices[self.first_task :]
+            before, centre = self.bound, self.prices[held]
             value, prices = yield from self._solve_master(radius, tightness)
             bound = yield from self._price(prices)
             yield
@@ -77,12 +83,13 @@ class Relaxation(Pool):
                 return
             unsure = max(value - self.bound, 0.0) + self.smoothing
             wanted = wanted_accuracy(self.bound, proof.cutoff, proof.gap, tightness)
-            if unsure <= wanted and np.abs(prices[self.first_task :] - centre).max() <= radius / 20:
+            gained = self.bound - before > 0.05 * wanted or unsure < 0.7 * least_unsure
+            idle, least_unsure = 0 if gained else idle + 1, min(unsure, least_unsure)
+            if unsure <= wanted and (
+                idle >= 5 or np.abs(prices[held] - centre).max() <= radius / 20
+            ):
                 return
-            idle = (
-                0 if self.bound - before > 0.05 * wanted else idle + (6 if unsure <= wanted else 1)
-            )
-            if bound - before > 0.5 * (value - before):
+            if value - bound < 0.5 * max(value - before, self.smoothing):  # the master was right
                 radius *= 3
             elif bound < before:
                 radius *= 0.8
@@ -94,8 +101,8 @@ class Relaxation(Pool):
             self.smoothing = max(0.3 * rise, 0.15 * self.smoothing, 0.6 * wanted)
 
     def start(self) -> Start:
-        smoothing = min(0.3 * (self.proof.cutoff - self.bound), 0.02 * self.bound)
-        return Start(self.prices, max(smoothing, self.smoothing), self.columns)
+        smoothing = min(0.3 * (self.proof.cutoff - self.bound), 0.02 * self.priced.least.sum())
+        return Start(self.prices, max(smoothing, self.smoothing), self.columns, self.bound)
 
     def _solve_master(
         self, radius: float, tightness: float

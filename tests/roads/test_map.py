@@ -9,6 +9,8 @@ def test_the_map_shows_every_position_and_station_and_keeps_ids_as_text(tmp_path
     found = imported(tmp_path, sumo_csv(), sites=sites, stations=2)
     found.draw_map(tmp_path / "map.png")
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
+    found.draw_map(tmp_path / "map.pdf")
+    assert b"/Type3" not in (tmp_path / "map.pdf").read_bytes()
 
     axes = map_figure(found.roads).axes[0]
     true = np.concatenate(list(truth(range(102, 112)).values()))

@@ -28,9 +28,10 @@ _TIME_UNITS = {
     "days": "",
     "frames": "frame 帧",
 }
-_UNITS = {
+_OTHER_UNITS = "deg degree dd wgs84 utc 度"
+_UNITS: dict[str, str] = {
     spelling: unit
-    for unit, words in {**_LENGTHS, **_TIME_UNITS, "": "deg degree dd wgs84 utc 度"}.items()
+    for unit, words in (*_LENGTHS.items(), *_TIME_UNITS.items(), ("", _OTHER_UNITS))
     for word in words.split()
     for spelling in (word, word + "s" * (len(word) > 2))
 } | {unit: unit for unit in (*_LENGTHS, *_TIME_UNITS)}

@@ -1,14 +1,13 @@
 """A map of the traffic and the chosen stations, on which to see that an import is right."""
 
-import warnings
 from pathlib import Path
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.files import PathLike, replacing
+from vnoma_opt.reporting.figure import Fonts, drawing
 from vnoma_opt.roads.coverage import thinned
 from vnoma_opt.roads.importing import Roads
 
@@ -25,9 +24,8 @@ def require_map_name(path: PathLike) -> None:
 
 def draw_map(roads: Roads, path: PathLike) -> None:
     require_map_name(path)
-    # Publishers refuse the Type 3 fonts that a PDF has by default.
-    with replacing(path) as draft, warnings.catch_warnings(), rc_context({"pdf.fonttype": 42}):
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # an id in a script the font lacks
+    fonts = Fonts.for_text("".join(map(str, roads.layout.station_ids)), "DejaVu Sans", 10)
+    with replacing(path) as draft, drawing(fonts):
         map_figure(roads).savefig(draft, dpi=130)
 
 

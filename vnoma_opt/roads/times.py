@@ -87,7 +87,9 @@ class TimeColumn:
             raise InputError("drop --time-format if the times count frames, or else --frame-rate")
         self._numbers = numbers
         self._unit_ms = 1000 / frame_rate if frame_rate else _UNIT_MS.get(time_format or "")
-        self._patterns = [time_format] if time_format not in (None, "", _DIGITS, *_UNIT_MS) else []
+        self._patterns = [time_format] if time_format and not self._unit_ms else []
+        if time_format == _DIGITS:  # given colons, they are read as any other time of day
+            self._patterns = []
         self._format, self._counts_frames = time_format, bool(frame_rate)
         self._hours: set[int] = set()
         self._dates: set[str] = set()

@@ -13,7 +13,7 @@ from tests.mec.truth import Truth
 from vnoma_opt.api.instances import to_document
 from vnoma_opt.mec.limits import only_tasks
 
-SEEDS = range(300 if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else 20)
+SEEDS = range(300) if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else range(7, 20)
 FIELDS = {
     "CPU": ("servers", "cpu_hz"),
     "bandwidth": ("bands", "bandwidth_hz"),

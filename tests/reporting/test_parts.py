@@ -6,6 +6,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from tests.reporting.pdflatex import overfull_boxes
+from vnoma_opt import bench, figures
 from vnoma_opt.core.units import in_base_units, written_unit
 from vnoma_opt.reporting import latex
 from vnoma_opt.reporting.blocks import Cell, Section, Table
@@ -84,6 +85,15 @@ def test_a_line_is_named_however_it_is_covered(other, last, hidden):
     points = {"a": ([0, 1, 2], [1] * 3), "b": other, "c": last}
     lines = [(axes.plot(*each)[0], name) for name, each in points.items()]
     assert hidden_lines(axes, lines) == [f"{hidden} lie on top of each other."]
+
+
+def test_an_axis_has_a_tick_at_each_point_only_if_the_labels_have_room(tmp_path):
+    sweep = {"deadline_s": ["2100ms", "2150ms", "9000ms"], "tx_power_w": ["17dBm", "23dBm"]}
+    study = {"instances": {"problem": "noma", "vehicles": 2, "count": 1}, "sweep": sweep}
+    drawn = figures(bench(study, tmp_path, solvers=["cle"], jobs=1, draw=False))
+    (crowded,), (roomy,) = drawn["deadline_s-cost"].axes, drawn["tx_power_w-cost"].axes
+    assert (roomy.get_xlabel(), list(roomy.get_xticks())) == ("Transmit power (dBm)", [17, 23])
+    assert (crowded.get_xlabel(), np.ptp(np.diff(crowded.get_xticks()))) == ("Deadline (ms)", 0)
 
 
 def test_a_font_is_found_for_chinese_and_one_that_is_missing_is_named():

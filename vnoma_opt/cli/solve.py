@@ -81,10 +81,12 @@ def _explain(result: vnoma_opt.Result, given: Namespace) -> vnoma_opt.Explanatio
 
 
 def _plot(result: vnoma_opt.Result, slot: int, path: str) -> None:
-    from vnoma_opt.reporting.figure import PaperFigure
+    from vnoma_opt.reporting.figure import Fonts, PaperFigure, drawing
 
-    figure = PaperFigure((6.4, 3.6), layout="constrained")
-    result.plot(slot, figure.subplots())
+    with drawing(fonts := Fonts.for_text(result.solver or "", None, 10)):
+        figure = PaperFigure((6.4, 3.6), layout="constrained")
+        figure.fonts = fonts
+        result.plot(slot, figure.subplots())
     with replacing(path) as draft:
         figure.savefig(draft)
 

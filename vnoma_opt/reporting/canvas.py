@@ -178,15 +178,16 @@ def hidden_lines(axes: Axes, lines: Sequence[tuple[Line2D, str]]) -> list[str]:
     places = {label: _on_axes(axes, line.get_xydata()) for line, label in lines}
     with np.errstate(invalid="ignore"):
         outside = [name for name, xy in places.items() if (abs(xy - 0.5) > 0.501).any()]
-    groups = {label: {label} for label in places}
-    for one, other in permutations(places, 2):
-        if _lies_on(places[one], places[other]):
-            joined = groups[one] | groups[other]
-            groups |= dict.fromkeys(joined, joined)
-    stacks = dict.fromkeys(
-        listed(filter(x.__contains__, places)) for x in groups.values() if len(x) > 1
-    )
-    notes = [f"{names} lie on top of each other." for names in stacks]
+    groups = {label: [label] for label in places}
+    pairs = [(a, b) for a, b in permutations(places, 2) if _lies_on(places[b], places[a])]
+    for one, other in pairs:
+        if one in groups and groups.get(other) == [other]:
+            groups[one] += groups.pop(other)
+    # Only a line that is left joins through a neighbour, or a long chain would pass for one line.
+    for one, other in pairs:
+        if groups.get(other) == [other]:
+            next(each for each in groups.values() if one in each).extend(groups.pop(other))
+    notes = [f"{listed(names)} lie on top of each other." for names in groups.values() if names[1:]]
     return notes + ([f"Partly or wholly outside the axes: {listed(outside)}."] if outside else [])
 
 

@@ -74,7 +74,7 @@ def _blocks(table: Table, allowed: Bools, label: Ints) -> Blocks:
     home, edges = block_of[label], np.arange(len(labels) + 1)
     members = np.argsort(home, kind="stable")[(home < 0).sum() :]
     rows = np.flatnonzero(owned & (rule <= PROPORTIONAL))
-    rows = rows[np.lexsort((rule[rows] != FREE, most[rows]))]
+    rows = rows[np.lexsort((rule[rows] != FREE, most[rows]))]  # stable, so limits stay last
     owner, row = block_of[most[rows]], np.full(shared, -1)
     row[rows] = rank_within(owner)
     claims = table.claims.copy()

@@ -12,6 +12,7 @@ from vnoma_opt.core.budget import count_work
 from vnoma_opt.mec.exact.branching import Subsets, split_halves
 from vnoma_opt.mec.exact.diving import dive, round_node
 from vnoma_opt.mec.exact.incumbent import Incumbent, SearchPart
+from vnoma_opt.mec.exact.items import holding, item_weights, needs
 from vnoma_opt.mec.exact.records import Blocks
 from vnoma_opt.mec.exact.relaxation import Relaxation, Start, restriction
 
@@ -28,6 +29,8 @@ class Node:
     splits: Floats = field(compare=False)
     """Each task's least and most split, as two rows."""
     start: Start = field(compare=False)
+    held: tuple[int, ...] = field(compare=False, default=())
+    """Items that are paid for in advance."""
     branched: tuple[int, int, float] | None = field(compare=False, default=None)
     """The subset, whether it was taken, and how far that moved its weight."""
 
@@ -72,14 +75,16 @@ class Tree:
     def _solve(self, node: Node, children: list[Node]) -> Iterator[None]:
         proof, before = self.proof, node.bound
         if node.bound < proof.cutoff:
-            restricted = restriction(self.table, node.allowed, node.splits)
-            if restricted is None:
+            if not (paid := holding(self.table, self.blocks, node.held)):
+                return
+            table, blocks = paid
+            if not (restricted := restriction(table, node.allowed, node.splits)):
                 return
             decided = restricted.decided
             if decided.min() >= 0 and not self.table.options["splittable"][decided].any():
                 node.bound = max(node.bound, self.incumbent.offer(decided[None])[0])
             else:
-                relaxed = Relaxation(self.table, self.blocks, restricted, node.start, proof)
+                relaxed = Relaxation(table, blocks, restricted, node.start, proof)
                 for _ in relaxed.solve(0.15 if self.solved else 0.02):
                     node.bound = max(node.bound, relaxed.bound)
                     yield
@@ -105,12 +110,18 @@ class Tree:
         node.allowed, node.start = allowed & ~too_dear, relaxed.start()
 
         def child(allowed: Bools, splits: Floats = node.splits) -> Node:
-            return Node(node.bound, next(self.serials), allowed, splits, node.start)
+            return Node(node.bound, next(self.serials), allowed, splits, node.start, node.held)
 
         count_work(150 + 0.05 * self.subsets.size)
-        if chosen := self.subsets.choose(node.allowed, relaxed.weights):
+        items = item_weights(relaxed, node.allowed) if self.table.items else np.zeros(0)
+        if chosen := self.subsets.choose(node.allowed, relaxed.weights, items):
             subset, weight = chosen
-            refused, taken = map(child, self.subsets.sides(node.allowed, subset))
+            if (item := subset - self.subsets.size) < 0:
+                refused, taken = map(child, self.subsets.sides(node.allowed, subset))
+            else:
+                refused, taken = child(node.allowed.copy()), child(node.allowed)
+                option, needed = needs(self.table, np.arange(len(task)))
+                refused.allowed[option[needed == item]], taken.held = False, (*node.held, item)
             refused.branched, taken.branched = (subset, 0, weight), (subset, 1, 1 - weight)
             return [taken, refused] if weight > 0.3 else [refused, taken]
         if too_dear.any() or relaxed.node.decided.min() < 0:

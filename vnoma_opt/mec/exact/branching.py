@@ -7,12 +7,16 @@ from vnoma_opt.mec.exact.records import PROPORTIONAL, Table
 from vnoma_opt.mec.exact.relaxation import Relaxation
 
 _NARROWEST_SPLITS = 1e-9
+_ITEM_PRIOR = 4.0
 _PREFERENCE = 1.0, 0.5, 0.1
 """For a task's options on one server, for those on one radio, and for one option."""
 
 
 class Subsets:
-    """Subsets of a task's options that it can be held to or kept from, with their pseudocosts."""
+    """Subsets of a task's options that it can be held to or kept from, with their pseudocosts.
+
+    The items are numbered after them, from `size` on.
+    """
 
     def __init__(self, table: Table) -> None:
         options, resources = table.options, len(table.rules)
@@ -24,18 +28,21 @@ class Subsets:
         self.number = np.array(numbers) + count * np.arange(len(numbers))[:, None]
         """For each kind, each option's subset."""
         self.size = self.number.size
-        self.owner, self.prior = np.zeros(self.size, np.int64), np.zeros(self.size)
+        self.owner, self.prior = (
+            np.zeros(self.size, np.int64),
+            np.full(self.size + table.items, _ITEM_PRIOR),
+        )
         run_s = options["run_s"] * (options["run_s"] < 1e50)
         weight = np.sqrt((run_s + 1e-100) / (run_s.mean() + 1e-100)) + 0.3
         for number, liking in zip(self.number, _PREFERENCE, strict=False):
             self.owner[number], self.prior[number] = self.task, weight * liking**0.5
-        self.rises = np.zeros((2, 2, self.size))
+        self.rises = np.zeros((2, 2, len(self.prior)))
         """By side, the sum of the bound's rises for each unit of weight, and their number."""
 
     def learn(self, subset: int, side: int, moved: float, rise: float) -> None:
         self.rises[side, :, subset] += rise / max(moved, 0.05), 1
 
-    def choose(self, allowed: Bools, weights: Floats) -> tuple[int, float] | None:
+    def choose(self, allowed: Bools, weights: Floats, items: Floats) -> tuple[int, float] | None:
         """The one with the largest product of expected rises, and its weight."""
         number = self.number[:, allowed].ravel()
         counts = np.bincount(number, minlength=self.size)
@@ -44,6 +51,11 @@ class Subsets:
         if not len(proper):
             return None
         weight = np.bincount(number, np.tile(weights[allowed], len(self.number)), self.size)[proper]
+        fractional = np.flatnonzero((items > 0.02) & (items < 0.98))
+        proper, weight = (
+            np.append(proper, self.size + fractional),
+            np.append(weight, items[fractional]),
+        )
         weight, known = weight.clip(1e-4, 1 - 1e-4), self.rises.sum(axis=2)
         mean = (known[:, 0] + 1e-100) / (known[:, 1] + 1)
         sums, tried = self.rises[:, 0, proper], self.rises[:, 1, proper]

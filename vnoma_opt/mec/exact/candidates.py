@@ -25,6 +25,14 @@ class Candidates(NamedTuple):
     """Each one's floors, and its gain before its own value is taken off."""
 
 
+class InSet(NamedTuple):
+    chosen: Ints
+    rows: Floats
+    """From `set_cost`."""
+    used: Floats
+    holders: Ints
+
+
 @compiled
 def _harm(options: Records, index: int, members: Ints, rows: Floats, air: bool, run: bool) -> float:
     """The least that one more option costs the members, at resources that are shared by a rule."""
@@ -47,11 +55,9 @@ def screen(
     table: Table,
     outer: Floats,
     blocks: Blocks,
-    owned: Ints,
-    chosen: Ints,
-    rows: Floats,
-    used: Floats,
-    holders: Ints,
+    block: int,
+    caps: Floats,
+    in_set: InSet,
     levels: Floats,
     profit: Floats,
     offered: Ints,
@@ -60,7 +66,12 @@ def screen(
     """Keep the offered options that would gain beside the chosen ones, and return their count."""
     options, claims, row_of, resources = table.options, blocks.claims, blocks.row, len(table.rules)
     snr_per_w, limit_room, count = table.snr_per_w, table.room, 0
-    index_of, gains, weights, room, kept = found
+    (chosen, rows, used, holders), (index_of, gains, weights, room, kept) = in_set, found
+    owned, free = (
+        blocks.rows[blocks.first_row[block] : blocks.first_row[block + 1]],
+        blocks.free_rows[block],
+    )
+    quadratic = blocks.free_row if len(caps) else row_of
     last_task = options[chosen[-1]]["task"] if len(chosen) else -1
     for index in offered:
         option = options[index]
@@ -73,7 +84,7 @@ def screen(
         solved = solve_option(
             option, 1.0, Terms(levels[radio], levels[server], air_floor, run_floor)
         )
-        air, run = row_of[radio], row_of[server]
+        air, run = quadratic[radio], quadratic[server]
         air_by_rule = air >= 0 and option["radio_rule"] != FREE
         run_by_rule = run >= 0 and option["server_rule"] != FREE
         gain = profit[index]
@@ -120,7 +131,12 @@ def screen(
                 taken, tightest = taken + size, min(tightest, most)
             else:
                 weights[row, at], loosest = size, max(loosest, most)
+        if 0 <= row - len(owned) - free < len(caps):
+            tightest = min(tightest, caps[row - len(owned) - free])
         room[row] = min(max(min(tightest, loosest) * (1 + 1e-11) - taken, 0.0), 1e100)
+        for at in range(count):
+            if weights[row, at] > room[row]:
+                gains[at] = kept[2, at] = -1e100
     return count
 
 

@@ -67,4 +67,4 @@ def dual_value(table: Table, prices: Floats, priced: Priced) -> float:
     levels, limits = len(table.rules), len(table.room)
     paid = prices[:levels] @ prices[:levels] + prices[levels : levels + limits].sum()
     cancelling = paid + np.abs(prices[levels + limits :]).sum()
-    return float(priced.least.sum() - paid - DUAL_MARGIN * cancelling)
+    return float(table.held_cost + priced.least.sum() - paid - DUAL_MARGIN * cancelling)

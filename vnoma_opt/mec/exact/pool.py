@@ -75,6 +75,7 @@ class Pool:
             table, node, blocks, singles, splits, block_of, constants, members
         )
         count_work(40 + 0.1 * len(singles))
+        master.constant[: master.first_column[1]] += table.held_cost
         self._offered = Columns(singles, splits, sets)
         return master
 

@@ -67,6 +67,8 @@ class Table(NamedTuple):
     room: Floats
     """Of each limit."""
     items: int
+    held_cost: float = 0.0
+    """Of items that a node holds whether or not they are needed."""
 
 
 class Restriction(NamedTuple):

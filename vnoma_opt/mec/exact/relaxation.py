@@ -11,8 +11,9 @@ from vnoma_opt.mec.exact.congestion import propagate
 from vnoma_opt.mec.exact.lagrangian import Priced, dual_value, price_options
 from vnoma_opt.mec.exact.master import maximise, wanted_accuracy
 from vnoma_opt.mec.exact.pool import NO_COLUMNS, Columns, Pool
-from vnoma_opt.mec.exact.pricing import Effort, price_blocks
+from vnoma_opt.mec.exact.pricing import price_blocks
 from vnoma_opt.mec.exact.records import Blocks, Restriction, Table
+from vnoma_opt.mec.exact.set_search import Effort
 from vnoma_opt.mec.exact.splits import price_splits
 from vnoma_opt.optim.proof import Proof
 

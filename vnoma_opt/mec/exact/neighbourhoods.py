@@ -10,7 +10,7 @@ from vnoma_opt.mec.exact.incumbent import Incumbent, SearchPart
 from vnoma_opt.mec.exact.relaxation import Relaxation
 
 _FIRST_SIZE = 14.0
-_PATIENCE = 15
+_PATIENCE = 10
 
 
 def neighbourhoods(incumbent: Incumbent, root: Relaxation, search: SearchPart) -> Iterator[float]:

@@ -47,6 +47,7 @@ class Start:
     columns: Columns = NO_COLUMNS
     bound: float = -np.inf
     """What the best prices are known to reach."""
+    block_work: int = _FIRST_BLOCK_WORK
 
 
 class Relaxation(Pool):
@@ -57,7 +58,7 @@ class Relaxation(Pool):
     ) -> None:
         super().__init__(table, blocks, node, start.columns)
         self.proof, self.prices, self.smoothing = proof, start.prices, start.smoothing
-        self.bound, self.block_work, self.unexplored = -np.inf, _FIRST_BLOCK_WORK, 0.0
+        self.bound, self.block_work, self.unexplored = -np.inf, start.block_work, 0.0
         self.first_task = len(table.rules) + len(table.room)
         if len(table.room):
             self.prices = self.prices.copy()
@@ -71,7 +72,9 @@ class Relaxation(Pool):
         held = slice(len(self.table.rules) if len(self.blocks.members) else self.first_task, None)
         if self.generates:
             yield from self._price(self.prices)
-            self.smoothing = max(self.smoothing, 0.3 * (self.reachable - self.bound))
+            self.smoothing = max(
+                self.smoothing, 0.3 * (self.reachable - self.bound - self.unexplored)
+            )
         radius = self.smoothing / np.sqrt(len(self.node.decided))
         for turn in range(_MOST_ROUNDS):
             if self.bound >= proof.cutoff or idle >= _MOST_IDLE_ROUNDS:
@@ -103,7 +106,8 @@ class Relaxation(Pool):
 
     def start(self) -> Start:
         smoothing = min(0.3 * (self.proof.cutoff - self.bound), 0.02 * self.priced.least.sum())
-        return Start(self.prices, max(smoothing, self.smoothing), self.columns, self.bound)
+        smoothing = max(smoothing, self.smoothing)
+        return Start(self.prices, smoothing, self.columns, self.bound, self.block_work)
 
     def _solve_master(
         self, radius: float, tightness: float

@@ -118,7 +118,7 @@ def _tree(
         incumbent, blocks, Node(root.bound, 0, root.node.allowed, splits, start), search_part
     )
     for _ in tree.search():
-        yield 4.0 if tree.solved > 20 and tree.bound < proof.bound else 1.0
+        yield 6.0 if tree.solved > 3 and tree.bound < proof.bound else 1.0
 
 
 def is_small(table: Table) -> bool:

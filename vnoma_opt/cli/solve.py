@@ -3,6 +3,7 @@
 import textwrap
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
+from contextlib import nullcontext
 
 import vnoma_opt
 from vnoma_opt.api.explain import limit_spec_of
@@ -83,7 +84,9 @@ def _explain(result: vnoma_opt.Result, given: Namespace) -> vnoma_opt.Explanatio
 def _plot(result: vnoma_opt.Result, slot: int, path: str) -> None:
     from vnoma_opt.reporting.figure import Fonts, PaperFigure, drawing
 
-    with drawing(fonts := Fonts.for_text(result.solver or "", None, 10)):
+    fonts = Fonts.for_text(result.solver or "", None, 10)
+    # A problem file's own `plot` keeps matplotlib's settings, such as math in labels.
+    with drawing(fonts) if problem_of(result.instance).has_tasks else nullcontext():
         figure = PaperFigure((6.4, 3.6), layout="constrained")
         figure.fonts = fonts
         result.plot(slot, figure.subplots())

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from vnoma_opt import InputError
+from vnoma_opt import InputError, solve
 from vnoma_opt.api.digests import content_digest
 from vnoma_opt.api.instances import from_document
 from vnoma_opt.mec import from_arrays
@@ -78,3 +78,16 @@ def test_any_array_may_have_a_slot_axis():
 def test_faulty_arrays_are_refused_by_name(changes, message):
     with pytest.raises(InputError, match=message):
         made(**changes)
+
+
+def test_the_phrases_of_the_docs_give_what_they_say():
+    """Three tasks of 1 Gcycle take 0.1 s to upload, and share 3 GHz."""
+    given = {"server_cpu_hz": 3e9, "data_bits": [1e6] * 3, "cycles": 1e9, "rate_bps": 1e7}
+
+    def optimum(**settings):
+        return solve(from_arrays(**given, **settings), jobs=1).objective
+
+    average_delay = optimum(time_weight=1 / 3, energy_weight=0)
+    not_completed = optimum(time_weight=0, energy_weight=0, deadline_s=0.8, drop_cost=1)
+    own_machines = optimum(time_weight=1, energy_weight=0, sharing="none", extra_s=0.2)
+    assert [average_delay, not_completed, own_machines] == pytest.approx([1.1, 1, 1.9], rel=1e-4)

@@ -4,7 +4,7 @@ import pytest
 from vnoma_opt import InputError, solve
 from vnoma_opt.api.digests import content_digest
 from vnoma_opt.api.instances import from_document
-from vnoma_opt.mec import from_arrays
+from vnoma_opt.mec import Decision, from_arrays
 
 
 def made(**changes):
@@ -91,3 +91,24 @@ def test_the_phrases_of_the_docs_give_what_they_say():
     not_completed = optimum(time_weight=0, energy_weight=0, deadline_s=0.8, drop_cost=1)
     own_machines = optimum(time_weight=1, energy_weight=0, sharing="none", extra_s=0.2)
     assert [average_delay, not_completed, own_machines] == pytest.approx([1.1, 1, 1.9], rel=1e-4)
+
+
+def test_a_column_is_one_value_a_slot_only_if_another_array_has_those_slots():
+    for name in ("cycles", "server_cpu_hz"):
+        with pytest.raises(InputError, match=rf"{name}: the shape \(3, 1\) may be a vector"):
+            made(**{name: np.full((3, 1), 1e9)})
+    instance = made(server_cpu_hz=[[1e9], [2e9]], data_bits=np.ones((2, 3)))
+    assert [slot.server_cpu_hz.tolist() for slot in instance.slots] == [[1e9], [2e9]]
+
+
+def test_the_noise_may_have_a_unit_and_a_server_may_take_any_number_of_tasks():
+    radio = {"rate_bps": None, "gain": "-100dB", "bandwidth_hz": 1e6, "noise_w": "-100dBm"}
+    (slot,) = made(**radio, max_per_server=[1, np.inf]).slots
+    assert slot.snr_per_w == pytest.approx(1000)
+    assert slot.limit_capacity.tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("given", [([0.7, 1],), ([0, "local"],), ([0, 1], [0.5] * 3)])
+def test_a_decision_is_not_made_from_values_that_do_not_fit(given):
+    with pytest.raises(InputError, match=r"whole numbers|does not fit"):
+        Decision.of(*given)

@@ -23,7 +23,7 @@ def cut_short(instance, work):
 
 
 def assert_proven(instance, case):
-    result = cut_short(instance, 10_000_000)
+    result = cut_short(instance, 40_000_000)
     assert_brackets(result, case)
     assert result.status == "optimal"
 

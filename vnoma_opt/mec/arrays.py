@@ -33,7 +33,7 @@ def from_arrays(
     gain: ArrayLike | None = None,
     bandwidth_hz: ArrayLike | None = None,
     band_hz: ArrayLike | None = None,
-    noise_w: float = 1e-13,
+    noise_w: float | str = 1e-13,
     tx_power_w: ArrayLike = 0.2,
     power_control: bool = False,
     local_cpu_hz: ArrayLike = 0.0,
@@ -78,7 +78,7 @@ def from_arrays(
         extra_s: Further seconds by link, such as those on the wire to a cloud.
         extra_j: Further joules by link.
         server_power_w: Each server's power while it runs a task.
-        max_per_server: The most tasks that each server takes.
+        max_per_server: The most tasks that each server takes, or infinity.
         sharing: How a server's CPU is shared: `free`, `equal`, `proportional` or `none`.
         band_sharing: How `band_hz` is shared: `free`, `equal` or `proportional`.
         name: What results and reports call the instance.
@@ -112,6 +112,7 @@ def from_arrays(
         drop_cost=drop_cost,
     )
     by_link = _arrays(**radio_arrays, extra_s=extra_s, extra_j=extra_j)
+    _refuse_columns(by_server | by_task, by_link)
     servers = np.atleast_1d(by_server["server_cpu_hz"]).shape[-1]
     lengths = [np.atleast_1d(by_task[key]).shape[-1] for key in ("data_bits", "cycles")]
     tasks = lengths[lengths[0] == 1]
@@ -127,8 +128,9 @@ def from_arrays(
         for key, values in group.items()
     }
     if gain is not None:
+        noise = f.numbers("noise_w", noise_w)
         with located("noise_w: "):
-            arrays["snr_per_w"] = arrays.pop("gain") / f.validate(noise_w, f.Positive)
+            arrays["snr_per_w"] = arrays.pop("gain") / f.validate(noise, f.Positive)
     fixed = {
         "radio": radio,
         "power_control": power_control,
@@ -161,6 +163,18 @@ def _arrays(**given: ArrayLike | None) -> dict[str, Floats]:
     return arrays
 
 
+def _refuse_columns(vectors: dict[str, Floats], by_link: dict[str, Floats]) -> None:
+    """A column, as MATLAB saves a vector, would otherwise be read as one value for each slot."""
+    slots = {len(a) for a in vectors.values() if a.ndim == 2 and a.shape[1] > 1}
+    slots |= {len(a) for a in by_link.values() if a.ndim == 3}
+    for name, values in vectors.items():
+        if values.shape[1:] == (1,) and len(values) not in {1, *slots}:
+            raise InputError(
+                f"{name}: the shape {values.shape} may be a vector or one value for each slot; "
+                "flatten a vector, or give another array with the slot axis and all its other axes"
+            )
+
+
 def _by_link(name: str, values: Floats, tasks: int, servers: int) -> Floats:
     """A vector has one entry for each task or one for each server, as its length shows."""
     if values.shape != (tasks,):
@@ -183,7 +197,7 @@ def _slot(columns: dict[str, Any]) -> Slot:
             raise InputError(f"{name}: needs local_cpu_hz")
         columns[name] = local & (columns[name] > 0)
     if (seats := columns.pop("max_per_server", None)) is not None:
-        limits.add_used(seats, server >= 0, server)
+        limits.add_used(np.where(seats < np.inf, seats, len(local)), server >= 0, server)
     columns["energy_coeff"] = local * columns["energy_coeff"]
     columns["tx_power_w"] = columns["tx_power_w"][task]
     band = server if columns["radio"] == BAND else -1

@@ -36,7 +36,7 @@ _RULES = {
     "scalable": f.IndexBase,
     "splittable": f.IndexBase,
 }
-_MAY_BE_INFINITE = ("deadline_s", "drop_cost")
+_MAY_BE_INFINITE = ("deadline_s", "drop_cost", "max_per_server")
 
 _VALID: WeakSet[Slot] = WeakSet()
 """By identity. Their arrays are read-only, so they stay valid."""

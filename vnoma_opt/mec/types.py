@@ -10,6 +10,7 @@ import numpy as np
 
 from vnoma_opt.core import fields as f
 from vnoma_opt.core.arrays import Bools, Floats, Ints, freeze, sum_by
+from vnoma_opt.core.errors import InputError
 
 LOCAL, DROP = -1, -2
 """The choices other than a link."""
@@ -188,6 +189,11 @@ class Decision:
     @classmethod
     def of(cls, choice: Ints, split: Floats | float = 1.0) -> "Decision":
         """These choices and splits, with every clock, power and share left out."""
-        choice = np.asarray(choice, dtype=np.int64)
+        given = np.asarray(choice)
+        if given.dtype.kind not in "biu" and (given.dtype.kind != "f" or (given % 1 != 0).any()):
+            raise InputError("choice: expected whole numbers: a link's index, LOCAL or DROP")
+        choice = given.astype(np.int64, copy=False)
+        if np.shape(split)[-1:] not in ((), (1,), choice.shape[-1:]):
+            raise InputError(f"split: the shape {np.shape(split)} does not fit {choice.shape}")
         left_out = np.full((4, *choice.shape), np.nan)
         return cls(choice, np.where(choice >= 0, split, 0.0), *left_out)

@@ -130,14 +130,15 @@ def _derivatives(
     size = len(gradient)
     mean, seen, touched = np.zeros(size), np.full(size, -1), np.empty(size, np.int64)
     for group in range(len(first) - 1):
-        count, total = 0, 0.0
+        count, total, columns = 0, 0.0, first[group + 1] - first[group]
+        negligible = 0.1 / columns if columns > 30 else 0.0
         for column in range(first[group], first[group + 1]):
-            stiffness = weights[column] ** 2 / barrier
+            stiffness = weights[column] ** 2 / barrier * (weights[column] >= negligible)
             total += stiffness
             for term in range(first_term[column], first_term[column + 1]):
                 row = unknown[term]
                 gradient[row] += weights[column] * slope[term]
-                if first[group + 1] - first[group] == 1:
+                if columns == 1 or stiffness == 0:
                     continue
                 if seen[row] != group:
                     seen[row], touched[count], mean[row], count = group, row, 0.0, count + 1

@@ -123,18 +123,20 @@ class Relaxation(Pool):
         if self.generates:
             aim = (self.smoothing, 0.0, 2 * proof.cutoff, proof.gap)
         step_work = 1 + 0.05 * len(master.unknown) + 2e-3 * len(unknowns) ** 2
-        at_once = float(max(min(_MOST_STEPS * step_work, _WORK_A_CALL), 8 * step_work))
+        at_once = float(max(min(_MOST_STEPS * step_work, _WORK_A_CALL), 3 * step_work))
         centre, done = unknowns.copy(), 0.0
         while True:
             value, self.smoothing, work, weights, values = maximise(
                 self.table.options, master, unknowns, centre, radius, self.smoothing, *aim, at_once
             )
             count_work(20 + work)
+            prices = np.where(np.arange(len(prices)) < self.first_task, 0.0, prices)
+            prices[master.price_index] = unknowns
             if work < at_once or (done := done + work) >= _MOST_STEPS * step_work:
                 break
+            if not self.generates:  # a large slot gets a bound before the master is done
+                yield from self._price(prices)
             yield
-        prices[: self.first_task] = 0.0
-        prices[master.price_index] = unknowns
         window = max(self.smoothing, min(proof.cutoff - self.bound, 1e-3 * self.bound))
         self.weigh(master, weights, values, window)
         return value, prices

@@ -70,7 +70,7 @@ def round_root(incumbent: Incumbent, root: Relaxation, budget: Budget) -> None:
 def polish(incumbent: Incumbent, root: Relaxation, chosen: Ints, budget: Budget) -> None:
     better = chosen.copy()
     for _ in range(20):
-        count_work(10 + 0.02 * len(root.task) + len(chosen))
+        count_work(10 + 0.03 * len(root.task) + 0.05 * len(chosen) * min(len(chosen), 60))
         if not exchange(incumbent.table, root.priced, root.prices, better) or budget.spent:
             break
     both = np.array([chosen, better])

@@ -113,11 +113,14 @@ def exchange(table: Table, priced: Priced, levels: Floats, chosen: Ints) -> int:
             new = on_server[options[theirs]["server"]]
             if partner == task or not first[task] <= new < first[task + 1]:
                 continue
-            for other in range(first[partner], first[partner + 1]):
+            start, end = first[partner], first[partner + 1]
+            alike = min(start + old - first[task], end - 1)  # tasks often list the same servers
+            if end - start > 8 and options[alike]["server"] == options[old]["server"]:
+                start, end = alike, alike + 1
+            for other in range(start, end):
                 if options[other]["server"] == options[old]["server"] and value[other] < inf:
-                    change = _switch(options, priced, excess, old, new) + _switch(
-                        options, priced, excess, theirs, other
-                    )
+                    change = _switch(options, priced, excess, old, new)
+                    change += _switch(options, priced, excess, theirs, other)
                     if change < least:
                         best, least = (new, theirs, other), change
                     _switch(options, priced, excess, other, theirs)

@@ -19,7 +19,7 @@ from vnoma_opt.optim.compiled import small_job
 from vnoma_opt.optim.proof import Proof
 
 _SMALL_JOB = 200
-_MOST_TASKS_FOR_BLOCKS = 4000
+_MOST_TASKS_FOR_BLOCKS = 2000
 """Their master has a dense matrix with a row for each task."""
 _TREE_AFTER = 5000.0
 _SECOND_TREE_AFTER = 150_000.0
@@ -45,21 +45,23 @@ def _stages(incumbent: Incumbent, budget: Budget) -> Iterator[None]:
     if not (root := root_relaxation(proof, table, incumbent=incumbent)):
         return
     yield
-    for _ in root.solve(0.02):
-        proof.raise_bound(root.bound)
-        if root.bound == -np.inf or proof.closed:
+    for tightness in (0.02, 0.1):  # a better incumbent can call for finer prices
+        for _ in root.solve(tightness):
+            proof.raise_bound(root.bound)
             yield
-    proof.raise_bound(root.bound)
-    if root.bound < proof.cutoff:
+        proof.raise_bound(root.bound)
         round_root(incumbent, root, budget)
-    yield
+        yield
+        if root.smoothing < 0.7 * (proof.cutoff - root.bound):
+            break
 
     search_part = None if isinstance(incumbent, Part) else partial(_search_part, incumbent, budget)
     searches: list[Iterator[float]] = [_trees(incumbent, root, search_part)]
     if suits_beam(root):
         searches.insert(0, beam_searches(incumbent, root, budget))
     helping = [neighbourhoods(incumbent, root, search_part)] if search_part else []
-    for _ in _in_turn(searches, helping, _TREE_AFTER):
+    tree_after = _TREE_AFTER + 0.01 * len(root.task) * len(root.priced.least)
+    for _ in _in_turn(searches, helping, tree_after):
         yield
 
 
@@ -79,7 +81,7 @@ def _in_turn(
     proving: list[Iterator[float]], helping: list[Iterator[float]], head_start: float
 ) -> Iterator[float]:
     """Run the search that has had the least work, which counts times the factor that it yields."""
-    spent = dict.fromkeys(helping, _HELP_AFTER)
+    spent = dict.fromkeys(helping, _HELP_AFTER + head_start)
     spent |= {search: head_start * place for place, search in enumerate(proving)}
     while any(search in spent for search in proving):
         search, before = min(spent, key=spent.__getitem__), work_done()

@@ -19,10 +19,10 @@ _FIRST_SEED = 5_000_000
 _SLOTS = 4
 _VALIDATION_INSTANCES = 25
 
-Draw = Callable[[np.random.Generator], dict[str, Any]]
+Draw = Callable[[np.random.Generator, int], dict[str, Any]]
 
 
-def _noma(rng: np.random.Generator) -> dict[str, Any]:
+def _noma(rng: np.random.Generator, vehicles: int) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if rng.random() < 0.5:
         settings |= {
@@ -37,7 +37,7 @@ def _noma(rng: np.random.Generator) -> dict[str, Any]:
     return settings
 
 
-def _edge_cloud(rng: np.random.Generator) -> dict[str, Any]:
+def _edge_cloud(rng: np.random.Generator, vehicles: int) -> dict[str, Any]:
     if rng.random() < 0.3:
         return {}
     slower = 2 ** rng.uniform(-0.7, 2)
@@ -50,21 +50,37 @@ def _edge_cloud(rng: np.random.Generator) -> dict[str, Any]:
     }
 
 
+def _mec(rng: np.random.Generator, vehicles: int) -> dict[str, Any]:
+    name = str(rng.choice(["weighted", *vnoma_opt.mec.FAMILIES]))
+    if name in ("cells", "game", "sic", "mixed"):  # the teacher is slow on many tasks on channels
+        vehicles = 8 + vehicles % 9
+    servers = None if name == "game" else int(rng.integers(2, 7))
+    settings = vnoma_opt.mec.family(name, vehicles, servers)
+    settings["server_cpu_hz"] = np.multiply(settings["server_cpu_hz"], 2 ** rng.uniform(-1.5, 1.5))
+    if rng.random() < 0.4:
+        settings["time_weight"] = rng.uniform(0.05, 1)
+    if rng.random() < 0.25:
+        settings["scalable"] = True
+    if rng.random() < 0.25:
+        settings["server_power_w"] = (0, 2)
+    return settings
+
+
 _RECIPES: dict[str, tuple[Draw, int, int]] = {
     "noma": (_noma, 1200, 12_000),
     "edge-cloud": (_edge_cloud, 900, 9000),
+    "mec": (_mec, 800, 8000),
 }
 """The generator's settings, the number of instances, and the steps."""
 
 
 def retrain(problem: str, folder: Path) -> None:
     (draw, count, steps), rng = _RECIPES[problem], np.random.default_rng(0)
-    instances = [
-        vnoma_opt.generate(
-            problem, seed=_FIRST_SEED + n, slots=_SLOTS, vehicles=rng.integers(8, 31), **draw(rng)
-        )
-        for n in range(_VALIDATION_INSTANCES + count)
-    ]
+    instances = []
+    for n in range(_VALIDATION_INSTANCES + count):
+        vehicles = int(rng.integers(8, 31))
+        settings = {"vehicles": vehicles, "slots": _SLOTS} | draw(rng, vehicles)
+        instances.append(vnoma_opt.generate(problem, seed=_FIRST_SEED + n, **settings))
     with showing_progress() as progress:
         policy = vnoma_opt.train(
             "graph",
@@ -82,7 +98,7 @@ def retrain(problem: str, folder: Path) -> None:
 if __name__ == "__main__":
     parser = ArgumentParser(prog="python -m vnoma_opt.weights", description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--problem", choices=_RECIPES, help="default: both")
+    parser.add_argument("--problem", choices=_RECIPES, help="default: all")
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)
     for name in [given.problem] if given.problem else _RECIPES:

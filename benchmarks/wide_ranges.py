@@ -22,6 +22,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import mean, median
@@ -214,9 +215,10 @@ def speeds(problem, settings, seed, earlier):
 
 
 def time_earlier_release(file):
-    """The child process. Its first run loads what it needs."""
+    """The child process. A first run on a few slots loads what it needs."""
     instance = vnoma_opt.load(file)
-    print(json.dumps([solve(instance, 600) for _ in range(2)][-1]))
+    solve(replace(instance, slots=instance.slots[:3]), 600)
+    print(json.dumps(solve(instance, 600)))
 
 
 def jobs(given):

@@ -38,17 +38,24 @@ LISTS = tomllib.loads((ROOT / "tools" / "harmless_mutants.toml").read_text("utf-
 
 TESTS = {
     "noma.cpu": "test_noma_search test_last_digits",
-    "noma.exact.columns": "test_noma_pricing test_last_digits",
-    "noma.exact.pricing": "test_noma_pricing",
-    "noma.exact.cache_patterns": "test_noma_pricing",
+    "noma.exact.tasks": "test_noma_pricing test_noma_packing test_last_digits",
     "noma.exact.master": "test_noma_pricing test_noma_search",
+    "noma.exact.hop_cut": "test_noma_pricing",
+    "noma.exact.tree_search": "test_noma_search",
     "noma.exact.branch_and_price": "test_noma_search",
-    "noma.exact.restricted_mip": "test_noma_search test_last_digits",
-    "noma.exact.rounding": "test_noma_search",
-    "noma.exact.stages": "test_noma_pricing test_noma_search",
+    "noma.exact.stages": "test_noma_search",
+    "noma.exact.kernels.tables": "test_noma_pricing",
+    "noma.exact.kernels.groups": "test_noma_pricing",
+    "noma.exact.kernels.caches": "test_noma_pricing",
+    "noma.exact.kernels.generation": "test_noma_pricing",
+    "noma.exact.kernels.simplex": "test_noma_pricing test_noma_search",
+    "noma.exact.kernels.tree": "test_noma_search",
+    "noma.exact.kernels.branching": "test_noma_search",
+    "noma.exact.kernels.leaves": "test_noma_search",
+    "noma.exact.kernels.plans": "test_noma_search",
+    "noma.exact.kernels.loads": "test_noma_packing",
+    "noma.exact.kernels.packing": "test_noma_packing test_last_digits",
     "noma.relaxation": "test_noma_search",
-    "noma.exact.enumeration": "test_noma_enumeration test_last_digits",
-    "noma.exact.enumeration_kernels": "test_noma_enumeration",
     "edge_cloud.workload": "test_edge_cloud test_last_digits",
     "edge_cloud.exact.lagrangian": "test_edge_cloud",
     "edge_cloud.exact.beam_search": "test_edge_cloud",
@@ -56,7 +63,6 @@ TESTS = {
     "edge_cloud.exact.rounding": "test_edge_cloud",
     "edge_cloud.exact.stages": "test_edge_cloud",
     "edge_cloud.relaxation": "test_edge_cloud",
-    "optim.highs": "test_proof test_noma_search",
     "optim.proof": "test_proof",
     "api.verdict": "test_proof",
 }
@@ -227,10 +233,6 @@ def traced_tests(files):
     paths = [str(ROOT / "tests" / "proofs" / f"{file}.py") for file in sorted(files)]
     if pytest.main(["--collect-only", "-qqq", "--assert=plain", *paths], [Collector()]):
         sys.exit("the tests could not be collected")
-    from vnoma_opt.noma.exact import enumeration
-
-    # Interpreted kernels need no compiling, and must stay on the traced thread.
-    enumeration.run_search = lambda run, given, _, budget: None if budget.spent else run(*given)
     warnings.simplefilter("ignore")
     for item in items:
         tests.append(Test(item, set()))

@@ -73,7 +73,7 @@ def test_slots_where_many_sets_fill_the_caches_equally_well_are_proven(settings)
 
 
 @pytest.mark.parametrize("seed", [3, 4])
-def test_a_gap_of_zero_is_proven_where_highs_solves_several_branches(seed):
+def test_a_gap_of_zero_is_proven_where_cpu_is_scarce(seed):
     scarce = {"station_cpu_hz": (6e8, 1.2e9), "cache_bits": (0, 4e7), "deadline_s": (2, 3)}
     instance = vnoma_opt.generate(
         "noma", seed=seed, vehicles=6, subchannels=2, backhaul_bps=1e8, **scarce

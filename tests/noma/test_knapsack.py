@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import vnoma_opt
 from vnoma_opt.noma.evaluate import cached_bits
-from vnoma_opt.noma.exact.rounding import holders
+from vnoma_opt.noma.rl.cache_filling import holders
 
 
 def drawn(seed, vehicles, **settings):

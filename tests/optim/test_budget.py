@@ -6,6 +6,7 @@ from unittest.mock import Mock
 import highspy
 import numpy as np
 import pytest
+from scipy import sparse
 
 import vnoma_opt
 from tests.optim.clocks import work_done
@@ -14,10 +15,9 @@ from vnoma_opt.edge_cloud import problem as edge_cloud
 from vnoma_opt.edge_cloud import relaxation
 from vnoma_opt.edge_cloud.problem import improve as improve_edge_cloud
 from vnoma_opt.noma import problem as noma
-from vnoma_opt.noma.exact.enumeration_kernels import Tasks, pack
 from vnoma_opt.noma.exact.stages import improve as improve_noma
-from vnoma_opt.optim.compiled import run_search
-from vnoma_opt.optim.highs import Program, SparseColumns
+from vnoma_opt.optim.compiled import compiled, run_search
+from vnoma_opt.optim.highs import Program
 
 LARGE = {
     "noma": (noma, improve_noma, {"stations": 8, "cache_bits": 2e9, "station_cpu_hz": 1e10}),
@@ -38,21 +38,24 @@ def test_little_work_is_done_after_the_budget_ends(name, work):
 def test_ctrl_c_stops_an_lp_between_its_pivots(monkeypatch):
     monkeypatch.setattr("vnoma_opt.optim.highs._PIVOT_WORTH_POLLING", 0)
     program = Program(np.ones(3), np.full(3, np.inf), cutoff=1.0)
-    program.add_columns(np.ones(3), SparseColumns(np.arange(4), np.arange(3), np.ones(3)))
+    program.add_columns(np.ones(3), sparse.csc_array(np.eye(3)))
     answers = iter([False])  # the first check reads the time limit
-    assert program.solve_linear(Budget(math.inf, Mock(is_set=lambda: next(answers, True)))) is None
-    assert program.solve_linear(UNLIMITED)[0].tolist() == [1, 1, 1]
+    assert program.solve(Budget(math.inf, Mock(is_set=lambda: next(answers, True)))) is None
+    assert program.solve(UNLIMITED)[0].tolist() == [1, 1, 1]
+
+
+@compiled
+def _endless_search(steps, seen):
+    while steps[0] >= 0:
+        steps[0] -= 1
+        seen[seen[0] % 2] += steps[0] % 3
+    return 0
 
 
 def test_ctrl_c_stops_a_compiled_search_midway():
-    """Even sizes cannot fill two odd caches, and the search needs about 2^60 steps to see that."""
-    bits = 2.0 * np.random.default_rng(0).integers(10**6, 2 * 10**6, 62)
-    bits[0] += 2 - bits.sum() % 4
-    tasks = Tasks(0 * bits, 0 * bits, bits, np.ones(2), np.full(2, bits.sum() / 2), 1)
     steps = np.array([2**62])
-    arguments = tasks, 0, 2**62 - 1, np.zeros((62, 2)), np.zeros(62, np.int64), steps
-    once_started = Mock(is_set=lambda: steps[0] < 2**62)
-    assert run_search(pack, arguments, steps, Budget(math.inf, once_started)) is None
+    arguments, once_started = (steps, np.zeros(2, np.int64)), Mock(is_set=lambda: steps[0] < 2**62)
+    assert run_search(_endless_search, arguments, steps, Budget(math.inf, once_started)) is None
 
 
 def test_ctrl_c_stops_clarabel_between_its_iterations():

@@ -4,7 +4,7 @@ import vnoma_opt
 from tests.optim.clocks import jumping, use_clock, work_done
 
 STOPPED_BY_WORK = {
-    "large caches": ("noma", {"cache_bits": 1.6e8}),
+    "large caches": ("noma", {"cache_bits": 3.2e8, "vehicles": 50}),
     "scarce CPU": ("noma", {"station_cpu_hz": 6e8}),
     "edge-cloud": ("edge-cloud", {"rsus": 20}),
 }
@@ -26,7 +26,7 @@ def test_fast_stops_within_its_gap(problem):
 @pytest.mark.parametrize("case", STOPPED_BY_WORK)
 def test_the_answer_is_the_same_whatever_the_clock_does(case, monkeypatch):
     problem, settings = STOPPED_BY_WORK[case]
-    instance = vnoma_opt.generate(problem, vehicles=20, slots=2, **settings)
+    instance = vnoma_opt.generate(problem, slots=2, **{"vehicles": 20} | settings)
     seen = []
     for step_s in (0.0, 1e-3, 100.0):
         use_clock(monkeypatch, jumping(step_s))

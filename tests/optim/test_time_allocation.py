@@ -62,13 +62,13 @@ def test_every_slot_gets_a_decision_however_short_the_limit(problem, monkeypatch
 
 
 def test_slots_that_the_limit_leaves_no_time_for_run_locally(monkeypatch):
-    instance = vnoma_opt.generate("noma", slots=500)
+    instance = vnoma_opt.generate("noma", slots=40)
     local = vnoma_opt.solve(instance, "cle", reference=False)
     use_clock(monkeypatch, jumping(0.1))
-    result = vnoma_opt.solve(instance, time_limit=2)
+    result = vnoma_opt.solve(instance, time_limit=40, jobs=1)
     assert result.status == "feasible"
     assert result.slot_costs[0] < local.slot_costs[0]
-    assert result.slot_costs[20:] == local.slot_costs[20:]
+    assert result.slot_costs[-5:] == local.slot_costs[-5:]
 
 
 def test_a_hard_slot_does_not_starve_the_easy_ones_after_it(monkeypatch):

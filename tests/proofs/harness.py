@@ -7,8 +7,9 @@ find the optimum. So these tests read `Proof.bound` itself, and keep the optimum
 import math
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
+import numpy as np
 import pytest
 
 from vnoma_opt.core.budget import Budget
@@ -16,6 +17,7 @@ from vnoma_opt.edge_cloud import problem as edge_cloud
 from vnoma_opt.mec import problem as mec
 from vnoma_opt.mec.exact.blocks import groupings
 from vnoma_opt.noma import problem as noma
+from vnoma_opt.optim import compiled
 from vnoma_opt.optim.proof import Proof
 
 NOISE = 1e-10
@@ -23,13 +25,11 @@ NOISE = 1e-10
 
 SMALLEST_CAPS = {
     "noma": {
-        "pricing._LEAST_EXPLORED": 1,
-        "pricing._EXPLORED_PER_LISTED": 1,
-        "master._ADDED_PER_ROUND": 1,
-        "restricted_mip._FIRST_LISTED": 1,
-        "branch_and_price._FIRST_TRY": 1,
-        "enumeration._FIRST_SETS": 1,
-        "enumeration._HEURISTIC_ROUNDS": 0,
+        "master._ADDED_A_ROUND": 1,
+        "branch_and_price._FIRST_LISTED": 1,
+        "branch_and_price._FIRST_WORK_NS": 1e4,
+        "branch_and_price._WORK_WORTH_A_CUT_NS": 1e4,
+        "branch_and_price._FIRST_PACKING_STEPS": 1,
     },
     "mec": {
         "beam_stage._FIRST_WIDTH": 1,
@@ -55,6 +55,16 @@ def patched(problem, values):
         yield
 
 
+@contextmanager
+def plain_python():
+    """Run compiled functions uncompiled, so that their names can be replaced too."""
+    with (
+        patch.object(compiled, "_interpreting", Mock(inside_a_call=True)),
+        np.errstate(all="ignore"),
+    ):
+        yield
+
+
 def switched_off(*_):
     """Stands in for a stage or a heuristic."""
 
@@ -65,7 +75,7 @@ def no_steps(*_):
 
 
 NO_HEURISTICS = {
-    "noma": {"stages.dive": switched_off, "branch_and_price.try_rounding": switched_off},
+    "noma": {"incumbent.Incumbent.round": switched_off},
     "mec": {
         "stages.round_root": switched_off,
         "beam_stage.polish": switched_off,

@@ -1,7 +1,6 @@
 """Small `noma` slots with all their decisions, and all columns as docs/theory.md defines them."""
 
 import math
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import combinations, product
 
@@ -12,9 +11,9 @@ from scipy.optimize import linprog
 import vnoma_opt
 from tests.cases import paper_noma
 from tests.enumeration import WIDER, noma_decisions, noma_upload_timer
-from vnoma_opt.noma.exact.columns import Branch, Duals
-from vnoma_opt.noma.exact.master import LpSolution, Master
-from vnoma_opt.noma.exact.pricing import CachedTasks
+from vnoma_opt.noma.exact.master import Master
+from vnoma_opt.noma.exact.tasks import tasks_of
+from vnoma_opt.noma.physics import most_cost
 
 LOCAL, UPLOAD, CACHED = range(3)
 SHAPES = [(4, 2, 2), (5, 2, 1), (4, 3, 1), (6, 1, 2)]  # vehicles, stations, subchannels
@@ -37,7 +36,7 @@ SEEDS = [*CORNERS, *SEEDS]
 each_slot = pytest.mark.parametrize("seed", SEEDS)
 
 
-def _slot(seed):
+def drawn_slot(seed):
     """Scarce caches and CPUs. Every third slot has round numbers: ties, zeros and exact fits."""
     rng, shape = np.random.default_rng(seed), SHAPES[seed % 4]
     vehicles, stations, subchannels = shape
@@ -61,20 +60,11 @@ def _slot(seed):
     ).slots[0]
 
 
-def names(columns):
-    """Each column as (subchannel, cache row, its members' vehicle, station and CPU row)."""
-    members = np.stack([columns.vehicle, columns.station, columns.executor], axis=2).tolist()
-    return [
-        (k, row, tuple(sorted(tuple(member) for member in each if member[0] >= 0)))
-        for k, row, each in zip(
-            columns.subchannel.tolist(), columns.cache.tolist(), members, strict=True
-        )
-    ]
-
-
 @cache
 def truth(seed):
-    return Truth(paper_noma(**CORNERS[seed]).slots[0] if seed in CORNERS else _slot(seed), seed)
+    return Truth(
+        paper_noma(**CORNERS[seed]).slots[0] if seed in CORNERS else drawn_slot(seed), seed
+    )
 
 
 class Truth:
@@ -83,38 +73,35 @@ class Truth:
     def __init__(self, slot, seed):
         self.slot, self.seed, net = slot, seed, slot.network
         self.local_j = net.energy_coeff * slot.cycles * net.vehicle_cpu_hz**2
-        can_stay = slot.cycles <= net.vehicle_cpu_hz * slot.deadline_s * WIDER
-        may_leave = ~can_stay | (self.local_j > 0)
-        counts = np.array([[0.0] * 3, [net.vehicles] * 3])
-        self.everything = Branch(np.column_stack([can_stay, may_leave, may_leave]), counts)
+        self.can_stay = slot.cycles <= net.vehicle_cpu_hz * slot.deadline_s * WIDER
+        self.may_leave = ~self.can_stay | (self.local_j > 0)
         found = sorted(noma_decisions(slot), key=lambda each: each[1])
+        self.optimum = found[0][1] if found else math.inf
+        found = [each for each in found if self.may_leave[[bool(way) for way in each[0]]].all()]
+        self.ways, self.costs = [ways for ways, _ in found], np.array([cost for _, cost in found])
         modes = [
             [LOCAL if w is None else CACHED if w[2] is None else UPLOAD for w in ways]
-            for ways, _ in found
+            for ways in self.ways
         ]
         self.modes = np.array(modes, dtype=int).reshape(-1, net.vehicles)
-        kept = np.flatnonzero(self.inside(self.everything))
-        self.ways, self.modes = [found[each][0] for each in kept], self.modes[kept]
-        self.costs = np.array([found[each][1] for each in kept])
-        self.optimum = found[0][1] if found else math.inf
-        self.stages = {name: Stage(self, name) for name in ("pooled", "patterns", "exact")}
+        counted = [self.modes != LOCAL, self.modes == UPLOAD, self.modes == CACHED]
+        self.counts = np.sum(counted, axis=2).T
+        self.columns = {patterns: Columns(self, patterns) for patterns in (False, True)}
 
-    def inside(self, branch, modes=None):
-        modes = self.modes if modes is None else modes
-        counts = (modes[:, :, None] == np.arange(3)).sum(axis=1)
-        counted = ((branch.counts[0] <= counts) & (counts <= branch.counts[1])).all(axis=1)
-        return counted & branch.open[np.arange(modes.shape[1]), modes].all(axis=1)
+    def master(self):
+        return Master(tasks_of(self.slot, most_cost(self.slot)))
 
-    def best(self, branch):
-        return self.costs[self.inside(branch)].min(initial=math.inf)
+    def best(self, counts):
+        inside = ((counts[0] <= self.counts) & (self.counts <= counts[1])).all(axis=1)
+        return self.costs[inside].min(initial=math.inf)
 
-    @cached_property
-    def branches(self):
-        """Everything, and a part of it with some modes closed and some counts limited."""
-        rng, counts = np.random.default_rng(self.seed), self.everything.counts.copy()
-        counts[0, rng.integers(3)], counts[1, rng.integers(3)] = rng.integers(1, 3), 2
-        still_open = self.everything.open & (rng.random(self.everything.open.shape) > 0.12)
-        return [self.everything, Branch(still_open, counts)]
+    def some_counts(self):
+        """The limits of the root, and tighter ones."""
+        rng, root = np.random.default_rng(self.seed), self.master().counts
+        tighter = root.copy()
+        tighter[1, rng.integers(3)], at = 2, rng.integers(3)
+        tighter[0, at] = min(rng.integers(1, 3), tighter[1, at])
+        return [root, tighter]
 
     @property
     def incumbents(self):
@@ -122,155 +109,126 @@ class Truth:
         return [self.optimum * 1.02 + 1e-3, self.optimum * 1.6 + 0.317]
 
 
-@dataclass
-class Lagrangian:
-    raw: np.ndarray
-    """Duals as a solver might give them."""
-    value: float
-    reduced: np.ndarray
-    corrections: list
-    """For each mode."""
+class Columns:
+    """All columns of one master. A name is (mode, subchannel class or cache size, members).
 
-    @property
-    def bound(self):
-        return self.value - sum(self.corrections)
+    A member is a vehicle and the station that it uploads to, or -1.
+    """
 
-
-class Stage:
-    """One master problem with all of its columns."""
-
-    def __init__(self, truth, name):
-        self.truth, self.name, net = truth, name, truth.slot.network
-        cpu_hz = net.station_cpu_hz * WIDER
-        self.cpu_hz = cpu_hz if name == "exact" else cpu_hz.sum(keepdims=True)
-        self.room, self.caches = {
-            "pooled": (net.cache_bits.sum(keepdims=True), [1]),
-            "patterns": np.unique(net.cache_bits, return_counts=True),
-            "exact": (net.cache_bits, [1] * net.stations),
-        }[name]
-        self.capacities = [
-            [1] * net.vehicles,
-            [1] * net.subchannels,
-            [net.subchannels] * net.stations,
-            self.caches,
-            [1] * len(self.cpu_hz),
-        ]
-        self.heights = [*map(len, self.capacities), 3, 3]
-        self.sign = np.repeat([1, -1, -1, -1, -1, 1, -1], self.heights)
-        listed = [each for each in self._columns() if np.isfinite(each[-1]).all()]
-        self.names, mode, owner, cost, entries = zip(*listed, strict=True)
-        self.mode, self.owner, self.cost = np.array(mode), np.array(owner), np.array(cost)
-        self.matrix = np.array(entries).T
+    def __init__(self, truth, patterns):
+        self.truth, self.patterns, net = truth, patterns, truth.slot.network
+        gains = [truth.slot.gain[:, :, k].tolist() for k in range(net.subchannels)]
+        distinct = [gain for k, gain in enumerate(gains) if gains.index(gain) == k]
+        self.class_of = [distinct.index(gain) for gain in gains]
+        self.sizes, caches = np.unique(net.cache_bits, return_counts=True)
+        stations = [net.subchannels] * net.stations
+        self.first_class = net.vehicles + 6 + net.stations
+        self.first_size = self.first_class + len(distinct)
+        self.limit = np.array(
+            [*[1] * net.vehicles, 0, 0, 0, 1, 1, 1, *stations, *np.bincount(self.class_of), *caches]
+        )
+        self.names, cost, entries = zip(*self._all(), strict=True)
+        self.cost, self.matrix = np.array(cost), np.array(entries).T
         self.index = {name: index for index, name in enumerate(self.names)}
-        self._lagrangians = {}
+        self.place = np.array([place for _, place, _ in self.names])
 
-    def _cpu_share(self, m, i, j, upload_s):
-        slot = self.truth.slot
-        hop_s = slot.data_bits[m] / slot.network.backhaul_bps * (self.name == "exact" and i != j)
-        if (left_s := slot.deadline_s[m] * WIDER - upload_s - hop_s) <= 0:
-            return math.inf
-        most = self.cpu_hz[j] if self.name == "exact" else slot.network.station_cpu_hz.max() * WIDER
-        need = slot.cycles[m] / left_s
-        return need / self.cpu_hz[j] if need <= most else math.inf
+    def _column(self, mode, place, members, cost=0.0, upload_s=0.0):
+        slot, net, entries = self.truth.slot, self.truth.slot.network, np.zeros(len(self.limit))
+        tasks, vehicles = [m for m, _ in members], net.vehicles
+        entries[tasks] = 1
+        if mode != LOCAL:
+            left_s = slot.deadline_s[tasks] * WIDER - upload_s
+            if (slot.cycles[tasks] > left_s * net.station_cpu_hz.max() * WIDER).any():
+                return
+            entries[[vehicles, vehicles + mode]] = len(tasks)
+            entries[vehicles + 3] = sum(slot.cycles[tasks] / left_s) / sum(
+                net.station_cpu_hz * WIDER
+            )
+            if place < 0:
+                entries[vehicles + 4] = slot.data_bits[tasks].sum() / net.cache_bits.sum()
+            else:
+                entries[place] = 1
+            for _, i in members:
+                entries[vehicles + 6 + i] += i >= 0
+        yield (mode, place, tuple(members)), cost, entries
 
-    def _column(self, mode, owner, cost, members, k=-1, row=-1, cache_share=0.0):
-        """`members` are (vehicle, station uploaded to, CPU row, share of it)."""
-        blocks = [np.zeros(height + 1) for height in self.heights]  # the last entry takes -1
-        blocks[1][k], blocks[3][row] = 1, cache_share
-        blocks[5][mode] = blocks[6][mode] = len(members)
-        for m, i, j, share in members:
-            blocks[0][m] += 1
-            blocks[2][i] += 1
-            blocks[4][j] += share
-        name = k, row, tuple(member[:3] for member in members)
-        return name, mode, owner, cost, np.concatenate([block[:-1] for block in blocks])
-
-    def _columns(self):
-        slot, net = self.truth.slot, self.truth.slot.network
-        upload_seconds, cpus = noma_upload_timer(slot), range(len(self.cpu_hz))
-        for m in range(net.vehicles):
-            yield self._column(LOCAL, m, self.truth.local_j[m], [(m, -1, -1, 0)])
-        busy = np.flatnonzero(slot.data_bits).tolist()
+    def _all(self):
+        truth, slot, net = self.truth, self.truth.slot, self.truth.slot.network
+        upload_seconds = noma_upload_timer(slot)
+        for m in np.flatnonzero(truth.can_stay).tolist():
+            yield from self._column(LOCAL, -1, [(m, -1)], truth.local_j[m])
+        busy = np.flatnonzero(truth.may_leave).tolist()
         sets = [tasks for size in range(len(busy)) for tasks in combinations(busy, size + 1)]
-        for k, tasks in product(range(net.subchannels), sets):
-            if len(tasks) <= net.max_per_subchannel:
-                for places in product(product(range(net.stations), cpus), repeat=len(tasks)):
-                    members, cost = [], 0.0
-                    for m, (i, j) in zip(tasks, places, strict=True):
-                        seconds = upload_seconds(m, i, k, tasks)
-                        members.append((m, i, j, self._cpu_share(m, i, j, seconds)))
-                        cost += net.tx_power_w[m] * seconds
-                    yield self._column(UPLOAD, k, cost, members, k=k)
-        for (row, room), j, tasks in product(enumerate(self.room), cpus, sets):
-            bits = slot.data_bits[list(tasks)].sum()
-            members = [(m, -1, j, self._cpu_share(m, row, j, 0)) for m in tasks]
-            if bits > min(room, net.cache_bits.max()):
-                continue
-            if self.name == "patterns":
-                yield self._column(CACHED, row, 0, members, row=row, cache_share=1)
-            elif len(tasks) == 1:
-                yield self._column(CACHED, tasks[0], 0, members, row=row, cache_share=bits / room)
+        for kind, tasks in product(set(self.class_of), sets):
+            fits = len(tasks) <= min(net.max_per_subchannel, net.stations * net.subchannels)
+            for stations in product(range(net.stations), repeat=len(tasks)) if fits else ():
+                members, k = list(zip(tasks, stations, strict=True)), self.class_of.index(kind)
+                seconds = np.array([upload_seconds(m, i, k, tasks) for m, i in members])
+                if np.isfinite(seconds).all():
+                    cost = net.tx_power_w[list(tasks)] @ seconds
+                    yield from self._column(UPLOAD, self.first_class + kind, members, cost, seconds)
+        for tasks in sets:
+            bits, members = sum(slot.data_bits[list(tasks)].tolist()), [(m, -1) for m in tasks]
+            if self.patterns:
+                for size in np.flatnonzero(bits <= self.sizes * (1 + 1e-12)).tolist():
+                    yield from self._column(CACHED, self.first_size + size, members)
+            elif len(tasks) == 1 and bits <= self.sizes[-1]:
+                yield from self._column(CACHED, -1, members)
 
-    def columns_of(self, ways):
+    def of(self, ways):
         """The indices of the columns that stand for a decision."""
-        exact, room, places = self.name == "exact", self.truth.slot.network.cache_bits, {}
+        room, together = self.truth.slot.network.cache_bits, {}
         for m, way in enumerate(ways):
             if way is None:
-                places[-1, -1, m] = [(m, -1, -1)]
+                key, station = (LOCAL, -1, m), -1
             elif way[2] is not None:
-                places.setdefault((way[2], -1, 0), []).append((m, way[0], way[1] * exact))
-            elif self.name == "patterns":
-                row = self.room.tolist().index(room[way[0]])
-                places.setdefault((-1, row, way[0]), []).append((m, -1, 0))
+                key, station = (UPLOAD, self.first_class + self.class_of[way[2]], way[2]), way[0]
+            elif self.patterns:
+                size = self.sizes.tolist().index(room[way[0]])
+                key, station = (CACHED, self.first_size + size, way[0]), -1
             else:
-                places[-1, way[0] * exact, m] = [(m, -1, way[1] * exact)]
-        return [self.index[k, row, tuple(members)] for (k, row, _), members in places.items()]
+                key, station = (CACHED, -1, m), -1
+            together.setdefault(key, []).append((m, station))
+        return [self.index[*key[:2], tuple(members)] for key, members in together.items()]
 
     @cached_property
     def decisions(self):
-        """For each decision, how often it takes each column."""
+        """For each decision, whether it takes each column."""
         taken = np.zeros((len(self.truth.ways), len(self.names)), dtype=np.int8)
         for row, ways in zip(taken, self.truth.ways, strict=True):
-            row[self.columns_of(ways)] = 1
+            row[self.of(ways)] = 1
         return taken
 
-    def limits(self, branch):
-        return np.concatenate([*self.capacities, *branch.counts])
+    def found(self, master, columns):
+        """The indices of a master's columns, and their entries as the master has them."""
+        table, entries, indices = master.table, np.zeros((len(self.limit), len(columns))), []
+        for at, (column, *members) in enumerate(
+            zip(columns, *master.members(columns), strict=True)
+        ):
+            used = slice(table.entries[column])
+            np.add.at(entries[:, at], table.row[column, used], table.value[column, used])
+            places = self.first_class + np.flatnonzero(entries[self.first_class :, at])
+            members = sorted(each for each in zip(*members, strict=True) if each[0] >= 0)
+            indices.append(self.index[table.mode[column], max(places, default=-1), tuple(members)])
+        return np.array(indices, dtype=int), entries
 
-    def admitted(self, branch):
-        closed = ~branch.open[:, self.mode] & (self.matrix[: len(branch.open)] > 0)
-        return ~closed.any(axis=0)
+    def lp(self, counts):
+        """The LP's optimum, and duals: optimal ones if there are any."""
+        vehicles, upper = self.truth.slot.network.vehicles, self.limit.astype(float)
+        counted = slice(vehicles, vehicles + 3)
+        upper[counted] = counts[1]
+        rows = np.vstack([self.matrix[vehicles:], -self.matrix[counted]])
+        limits = np.concatenate([upper[vehicles:], -counts[0]])
+        lp = linprog(self.cost, rows, limits, self.matrix[:vehicles], np.ones(vehicles))
+        if not lp.success:
+            return math.inf, np.zeros(len(upper))
+        duals = np.concatenate([lp.eqlin.marginals, lp.ineqlin.marginals[:-3]])
+        duals[counted] -= lp.ineqlin.marginals[-3:]
+        return lp.fun, duals
 
-    def lagrangian(self, branch, raw):
-        duals = self.sign * np.fmax(self.sign * raw, 0)
-        reduced = np.where(self.admitted(branch), self.cost - duals @ self.matrix, np.inf)
-        corrections = [0.0] * 3
-        for mode, owner in set(zip(self.mode.tolist(), self.owner.tolist(), strict=True)):
-            times = self.caches[owner] if (mode, self.name) == (CACHED, "patterns") else 1
-            corrections[mode] -= times * reduced[(self.mode == mode) & (self.owner == owner)].min(
-                initial=0
-            )
-        return Lagrangian(raw, duals @ self.limits(branch), reduced, corrections)
-
-    def lagrangians(self, branch):
-        """At the LP's optimal duals, near them, and far from them with wrong signs and a NaN."""
-        if id(branch) not in self._lagrangians:
-            rng, admitted = np.random.default_rng(self.truth.seed), self.admitted(branch)
-            artificial = np.repeat([1, 0, 0, 0, 0, len(branch.open), 0], self.heights)
-            rows = np.column_stack([self.matrix[:, admitted], artificial])
-            cost = np.append(self.cost[admitted], 30.0)
-            lp = linprog(cost, -self.sign[:, None] * rows, -self.sign * self.limits(branch))
-            best = -self.sign * lp.ineqlin.marginals
-            near = best + self.sign * rng.uniform(0, 0.02, len(best))
-            far = best + self.sign * rng.uniform(-0.1, 0.4, len(best))
-            far[rng.integers(len(far))] = np.nan
-            self._lagrangians[id(branch)] = [self.lagrangian(branch, y) for y in (best, near, far)]
-        return self._lagrangians[id(branch)]
-
-    def master(self, cutoff=100.0, **options):
-        return Master(CachedTasks(self.truth.slot, self.name == "pooled"), cutoff, **options)
-
-    def solution(self, master, branch, lagrangian):
-        """What column generation would return, had it stopped at these duals."""
-        duals = Duals.of(master.rows, branch, lagrangian.raw)
-        return LpSolution(lagrangian.bound - 1e-12, duals, np.zeros(0, dtype=int), np.zeros(0))
+    def some_duals(self, counts):
+        """Optimal ones, some near them, and some far from them. Only the CPU's has a fixed sign."""
+        rng, best = np.random.default_rng(self.truth.seed), self.lp(counts)[1]
+        noise = rng.uniform(-1, 1, (3, len(best))) * [[0], [0.02], [0.4]]
+        noise[:, self.truth.slot.network.vehicles + 3] = 0, -0.01, -0.3
+        return best + noise

@@ -17,7 +17,6 @@ from tests.proofs.harness import (
     improve,
     patched,
     start,
-    switched_off,
 )
 
 SCARCE = {"deadline_s": (2, 3), "backhaul_bps": 1e8, "cache_bits": 5e7}
@@ -45,12 +44,12 @@ REFERENCE_CASES = [
     "noma-30-mixed",
 ]
 CRIPPLED = [
-    {"cache_patterns._MOST_PATTERNS": 0, "pricing._MOST_SENDERS": 30},
-    {"stages.branch_and_price": switched_off, "enumeration._MOST_GROUPS": 5},
-    {"stages.branch_and_price": switched_off, "enumeration._MOST_SETS": 1},
-    {"stages._WORTH_COMPILING": 99, "restricted_mip._MOST_LISTED": 5},
+    {"master._LARGEST_PATTERN": -1},
+    {"master._MOST_ROUNDS": 2},
+    {"branch_and_price._MOST_LISTED": 30},
+    {"tree_search._LONGEST_PACKING_NS": 0},
 ]
-"""Caps that do not widen, and stages left alone. The proof may then stay open."""
+"""Caps that do not widen. The proof may then stay open."""
 
 
 def the_hard_way(slot):

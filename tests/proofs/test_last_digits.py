@@ -1,6 +1,7 @@
 """Slots that fit only just, where rounding or a solver's tolerance could cut the optimum off."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,14 +9,9 @@ import pytest
 import vnoma_opt
 from tests.cases import paper_edge_cloud
 from tests.enumeration import WIDER, noma_optimum
-from tests.proofs.harness import ample, assert_valid, improve, patched, start
+from tests.proofs.harness import ample, assert_proven, assert_valid, improve, start
 from vnoma_opt import edge_cloud, noma
 from vnoma_opt.noma.cpu import overloaded
-from vnoma_opt.noma.exact import stages
-from vnoma_opt.noma.exact.columns import Branch
-from vnoma_opt.noma.exact.master import Master
-from vnoma_opt.noma.exact.pricing import CachedTasks
-from vnoma_opt.noma.exact.restricted_mip import solve_restricted_mip
 
 each_solver = pytest.mark.parametrize("solver", ["exact", "highs"])
 
@@ -72,16 +68,14 @@ def test_needs_that_add_up_to_the_widened_cpu_are_never_cut_off(solver):
 
 
 @pytest.mark.parametrize("left_s", [1e-5, 1e-6])
-@pytest.mark.parametrize("enumerate_from", [0, 7])
-def test_a_hop_that_leaves_almost_no_time_is_not_cut_off(left_s, enumerate_from):
+def test_a_hop_that_leaves_almost_no_time_is_not_cut_off(left_s):
     bits = 1e9 * (WIDER - left_s)
     cpu_hz = bits / (WIDER - bits / 1e9 + 1e-16) / WIDER
     limits = {"cache_bits": [2e9, 0], "station_cpu_hz": [0, cpu_hz], "vehicle_cpu_hz": 1}
     (slot,) = cached_only([bits], 2, cycles_per_bit=1, **limits).slots
     proof = start(slot)
     assert proof.evaluate(slot, all_cached(slot, [cpu_hz * WIDER], executor=1)).feasible
-    with patched("noma", {"stages._WORTH_COMPILING": enumerate_from}):
-        assert improve(proof).bound == 0
+    assert improve(proof).bound == 0
 
 
 @pytest.mark.parametrize("left_s", [1e-5, 1e-6])
@@ -98,10 +92,26 @@ def test_a_wire_that_leaves_almost_no_time_is_not_cut_off(left_s):
     assert_valid(improve(proof, ample().at_most_work(100_000)).bound, score.cost)
 
 
-@pytest.mark.parametrize("pooled", [True, False])
-def test_a_need_that_passes_a_cpu_by_rounding_keeps_its_column(pooled):
+def test_a_plan_that_passes_a_cpu_by_rounding_is_neither_cut_off_nor_taken():
     (slot,) = cached_only([1e6], station_cpu_hz=1e8 / WIDER**2 * (1 - 5e-13)).slots
-    assert np.isfinite(CachedTasks(slot, pooled).direct_share).all()
+    proof = improve(start(slot))
+    assert (proof.bound, proof.cost) == (0, pytest.approx(0.1))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_caches_are_full_exactly_when_the_evaluator_says_so(seed):
+    """Tenths add up to a little more or a little less than they should, depending on the order."""
+    rng = np.random.default_rng(seed)
+    count, stations = 9 - 3 * (seed % 2), 1 + seed % 2
+    sizes, caches = rng.integers(1, 5, count) / 10, rng.integers(3, 18 // stations, stations) / 10
+    (slot,) = cached_only(sizes, stations, cache_bits=caches, cycles_per_bit=1e8).slots
+    holder = np.array(list(product(range(-1, stations), repeat=count)))
+    held, on_air = holder[..., None] == np.arange(stations), np.full(holder.shape, -1)
+    proof = improve(start(slot))
+    score = proof.evaluate(
+        slot, noma.Decision(holder.clip(0), holder, held, on_air, 5e7 * held.any(-1))
+    )
+    assert_proven(proof, score.cost[score.feasible].min())
 
 
 def nearly_full(seed):
@@ -119,16 +129,9 @@ def nearly_full(seed):
 
 
 @pytest.mark.parametrize("seed", [20, 25, 49, 337])
-def test_highs_is_never_given_a_row_that_is_overfilled_by_about_its_tolerance(seed):
-    """On these slots HiGHS 1.16.1 calls the MIP infeasible if its shares are not rounded."""
+def test_slots_that_are_nearly_full_are_proven(seed):
     (slot,) = nearly_full(seed).slots
-    proof, branch = start(slot, 1e-4), Branch.everything(slot)
-    proof.update_incumbent(noma.Decision.all_local(slot))
-    master = Master(CachedTasks(slot, pooled=False), proof.cutoff)
-    root = master.solve(branch, proof.cutoff, 1e-6, ample())
-    bound = solve_restricted_mip(stages._decode_exact, proof, master, branch, root, ample())
-    assert_valid(bound, optimum := noma_optimum(slot))
-    assert bound >= optimum * (1 - 1e-4)
+    assert_proven(improve(start(slot)), noma_optimum(slot))
 
 
 @pytest.mark.parametrize("seed", [173, 252, 265, 301, 319])

@@ -1,186 +1,126 @@
-"""Rows, pricing, cache patterns and reduced-cost fixing, against every column at any duals."""
+"""The master's rows, pricing, the Lagrangian bound and the hop cut, against every column."""
 
+import math
 from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
-from scipy import sparse
 
-from tests.proofs.harness import patched, start
-from tests.proofs.noma_truth import CACHED, UPLOAD, each_slot, names, truth
-from vnoma_opt.noma.exact.cache_patterns import CachePatterns
-from vnoma_opt.noma.exact.columns import Branch, Columns, Duals
-from vnoma_opt.noma.exact.pricing import _extensions
-from vnoma_opt.noma.exact.stages import _reduced_cost_fixing
+from tests.proofs.harness import SMALLEST_CAPS, ample, assert_valid, patched
+from tests.proofs.noma_truth import CACHED, LOCAL, each_slot, truth
+from vnoma_opt.noma.exact.hop_cut import Cut, set_cut
+from vnoma_opt.noma.exact.kernels.generation import generate
+from vnoma_opt.noma.exact.kernels.groups import Request
+from vnoma_opt.noma.exact.kernels.tables import CPU_ROW, CUT_ROW
+from vnoma_opt.noma.exact.master import Branch
 
-each_stage = pytest.mark.parametrize("stage", ["pooled", "exact"])
 ERROR_J = 1e-9
-SHORT_LISTS = [
-    ({}, 1),
-    ({"pricing._MOST_SENDERS": 4}, 1000),
-    ({"pricing._MOST_MEMBERS": 6}, 1000),
-    ({"pricing._LEAST_EXPLORED": 3, "pricing._EXPLORED_PER_LISTED": 0}, 2),
-]
+ALL = {"most": 500, "varied": False, "width": 99, "work": 1e9}
+SHORT_LISTS = [{"most": 1}, {"most": 3}, {"width": 1}, {"work": 0.0}, {"work": 1500.0}]
+each_master = pytest.mark.parametrize("patterns", [False, True])
 
 
-def assert_prices(stage, lagrangian, mode, priced, below, complete):
-    """What is listed is priced rightly, and the floor and the correction cover the rest."""
-    listed = [stage.index[name] for name in names(priced.columns)]
-    assert len(set(listed)) == len(listed)
-    assert (stage.mode[listed] == mode).all()
-    assert np.allclose(priced.reduced, lagrangian.reduced[listed], 0, ERROR_J)
-    assert np.allclose(priced.columns.cost, stage.cost[listed], 0, ERROR_J)
-    assert (priced.reduced <= below).all()
-    left_out = np.delete(np.where(stage.mode == mode, lagrangian.reduced, np.inf), listed)
-    assert priced.floor <= min(left_out.min(initial=np.inf) + ERROR_J, below)
-    assert priced.correction >= lagrangian.corrections[mode] - ERROR_J
-    assert not complete or priced.correction <= lagrangian.corrections[mode] + ERROR_J
-    assert not complete or priced.floor == below
+def master_of(known):
+    with patched("noma", {"master._LARGEST_PATTERN": 99}):
+        return known.master()
 
 
-def assert_rows(stage, rows, branch, columns):
-    """Rounding may make a column use less of a capacity than it does, and never more."""
-    found, true = rows.matrix(columns), stage.matrix[:, [stage.index[n] for n in names(columns)]]
-    matrix = sparse.csc_array((found.value, found.row, found.start), shape=true.shape).toarray()
-    assert np.allclose(matrix, true, 1e-10, 0)
-    assert (matrix <= np.where(true == true.round(), true, true * (1 - 1e-13))).all()
-    lower, upper = rows.ranges(branch)
-    assert np.array_equal(lower, np.where(stage.sign > 0, stage.limits(branch), -np.inf))
-    assert np.array_equal(upper, np.where(stage.sign < 0, stage.limits(branch), np.inf))
-    admitted = stage.admitted(branch)[[stage.index[name] for name in names(columns)]]
-    assert np.array_equal(branch.admits(columns), admitted)
+def all_columns(master, patterns):
+    listed, _ = master.price(np.zeros(master.rows), patterns, Request(1e9, **ALL))
+    singles = master.rows + np.flatnonzero(master.is_open[CACHED] & (not patterns))
+    return np.concatenate([np.flatnonzero(master.is_open[LOCAL]), singles, listed])
 
 
 @each_slot
-@pytest.mark.parametrize("stage", ["pooled", "patterns", "exact"])
-def test_every_decision_is_a_solution_of_every_master_problem(seed, stage):
+@each_master
+def test_the_master_has_every_column_and_every_decision(seed, patterns):
+    known, true = truth(seed), truth(seed).columns[patterns]
+    columns = all_columns(master := master_of(known), patterns)
+    index, entries = true.found(master, columns)
+    assert sorted(index) == list(range(len(true.names)))
+    assert np.array_equal(master.table.limit, true.limit)
+    assert np.allclose(master.table.cost[columns], true.cost[index], 1e-12, 0)
+    # Rounding may make a column use less of a capacity than it does, and never more.
+    shares, exact = (
+        slice(master.vehicles + CPU_ROW, master.vehicles + CUT_ROW),
+        true.matrix[:, index],
+    )
+    assert np.allclose(entries, exact, 1e-10, 0)
+    assert (entries[shares] <= exact[shares] * (1 - 1e-13)).all()
+    used, limit = true.decisions[:, index] @ entries.T, true.limit.copy()
+    limit[master.vehicles : master.vehicles + CPU_ROW] = master.counts[1]
+    assert (used <= limit).all()
+    assert (used[:, : master.vehicles] == 1).all()
+    assert not master.counts[0].any()
+    assert np.allclose(true.decisions @ true.cost, known.costs)
+
+
+@each_slot
+@each_master
+def test_listed_columns_are_priced_rightly_and_the_floor_covers_the_rest(seed, patterns):
+    known, true = truth(seed), truth(seed).columns[patterns]
+    master = master_of(known)
+    for duals, below in zip(true.some_duals(master.counts), (0.3, 0.05, -0.05), strict=True):
+        reduced = np.where(true.place >= 0, true.cost - duals @ true.matrix, np.inf)
+        for short in [{}, *SHORT_LISTS]:
+            columns, floor = master.price(duals, patterns, Request(below, **ALL | short))
+            index, _ = true.found(master, columns)
+            assert len(set(index)) == len(index)
+            assert np.allclose(master.table.reduced[columns], reduced[index], 0, ERROR_J)
+            assert (reduced[index] < below + ERROR_J).all()
+            assert floor <= min(np.delete(reduced, index).min(initial=np.inf) + ERROR_J, below)
+            assert short or floor == below
+
+
+@each_slot
+@each_master
+def test_the_bound_is_the_lagrangian_of_any_duals_or_less(seed, patterns):
+    known, true = truth(seed), truth(seed).columns[patterns]
+    master, counts = master_of(known), known.some_counts()[seed % 2]
+    master.enter(Branch(counts, patterns))
+    counted = slice(master.vehicles, master.vehicles + CPU_ROW)
+    for duals, short in product(true.some_duals(counts), [{}, *SHORT_LISTS]):
+        reduced = np.minimum(true.cost - duals @ true.matrix, 0)
+        expected = duals @ true.limit + (duals[counted] * counts).min(axis=0).sum()
+        expected += 1.001 * reduced[true.place < 0].sum()
+        expected -= 1.001 * (duals.clip(0) * true.limit)[master.vehicles :].sum()
+        for place in set(true.place) - {-1}:
+            expected += true.limit[place] * reduced[true.place == place].min()
+        master.lp.duals[:], ask = duals, Request(0.0, **ALL | {"most": 4, "varied": True} | short)
+        given = master.tasks, master.table, master.lp, master.is_open, patterns, master.end
+        bound = generate(*given, ask, 1.0, False)[1]
+        assert_valid(bound, known.best(counts))
+        assert bound <= expected + ERROR_J
+        assert "width" in short or "work" in short or bound >= expected - ERROR_J
+
+
+@each_slot
+@each_master
+def test_column_generation_reaches_the_lp_over_all_columns(seed, patterns):
     known = truth(seed)
-    stage = known.stages[stage]
-    assert np.allclose(stage.decisions @ stage.cost, known.costs, 1e-12, 0)
-    slack = stage.sign * (stage.decisions @ stage.matrix.T - stage.limits(known.everything))
-    assert (slack >= -1e-12).all()
-    assert known.best(known.everything) == pytest.approx(known.optimum, rel=1e-12)
+    with patched("noma", SMALLEST_CAPS["noma"] if seed % 2 else {}):
+        master = master_of(known)
+        for counts in known.some_counts()[::-1]:
+            bound = master.relax(Branch(counts, patterns), 100.0, 0.0, ample()).bound
+            optimum = known.columns[patterns].lp(counts)[0]
+            assert (
+                bound >= 100 if optimum == math.inf else bound == pytest.approx(optimum, abs=1e-6)
+            )
+            assert_valid(bound, known.best(counts))
 
 
 @each_slot
-@each_stage
-def test_the_rows_and_the_dual_objective_are_those_of_the_master_problem(seed, stage):
-    known = truth(seed)
-    stage, everything = known.stages[stage], Branch.everything(known.slot)
-    assert np.array_equal(everything.open, known.everything.open)
-    assert np.array_equal(everything.counts, known.everything.counts)
-    master = stage.master()
-    free = Duals.of(master.rows, everything, np.zeros(len(stage.sign)))
-    columns = Columns.join([each.columns for each in master.price(free, 1e9, 10**6)])
-    assert len(set(columns.identities())) == len(columns) == stage.admitted(everything).sum()
-    for branch in known.branches:
-        assert_rows(stage, master.rows, branch, columns)
-        for lagrangian in stage.lagrangians(branch)[1:]:
-            value = Duals.of(master.rows, branch, lagrangian.raw).value
-            assert lagrangian.value - ERROR_J <= value < lagrangian.value
-
-
-@each_slot
-@each_stage
-@pytest.mark.parametrize("complete", [True, False])
-def test_pricing_accounts_for_every_column(seed, stage, complete):
-    stage = truth(seed).stages[stage]
-    master, branch = stage.master(), truth(seed).branches[seed % 5 % 2]
-    lists = [({}, 10**6)] if complete else SHORT_LISTS
-    for lagrangian, below, (caps, count) in product(stage.lagrangians(branch), [0, 0.4], lists):
-        with patched("noma", caps):
-            results = master.price(Duals.of(master.rows, branch, lagrangian.raw), below, count)
-        for mode, priced in enumerate(results):
-            assert_prices(stage, lagrangian, mode, priced, below, complete)
-        assert np.bincount(results[UPLOAD].columns.subchannel).max(initial=0) <= count
-
-
-@given(st.floats(-9, 9), st.floats(-9, 9), st.integers(1, 30))
-@example(0.1, 0.2, 5)
-def test_senders_that_tie_fill_the_room_however_their_sum_rounds(reduced, alone, most):
-    zeros, keys = np.zeros(4, dtype=int), np.full(10, 1j * alone)
-    counts, floor = _extensions(keys, zeros, np.full(4, reduced), zeros, 20.0, most)
-    assert (counts >= 0).all()
-    assert counts.sum() == most
-    assert floor <= reduced + alone + 1e-12
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_a_shortened_round_of_pricing_takes_every_sender_under_its_floor(seed):
-    rng = np.random.default_rng(seed)
-    alone, reduced = np.sort(rng.integers(0, 9, 6)) / [3, 30][seed % 2], rng.integers(0, 9, 8) / 7
-    following = rng.choice([0, 3, 5, 5, 5, 6], 8)
-    sums = np.where(np.arange(6) >= following[:, None], reduced[:, None] + alone, np.inf)
-    for most in range(1, 20):
-        counts, floor = _extensions(1j * alone, 0 * following, reduced, following, 2.9, most)
-        assert floor <= 2.9
-        assert counts.sum() <= most
-        assert ((sums < floor - 1e-12).sum(axis=1) <= counts).all()
-        assert (counts <= (sums < 2.9).sum(axis=1)).all()
-
-
-def pattern_bounds(known, lagrangian):
-    """What a decision costs at least if it uses each cache pattern, by the pooled duals."""
-    pooled, stage = known.stages["pooled"], known.stages["patterns"]
-    price = np.fmax(-lagrangian.raw[sum(pooled.heights[:3])], 0) / (pooled.room[0] or np.inf)
-    bounds = np.full(len(stage.names), np.inf)
-    for index in np.flatnonzero(stage.mode == CACHED):
-        _, row, members = stage.names[index]
-        tasks = [pooled.index[-1, 0, (member,)] for member in members]
-        unused = stage.room[row] - known.slot.data_bits[pooled.owner[tasks]].sum()
-        bounds[index] = lagrangian.bound + lagrangian.reduced[tasks].clip(0).sum() + price * unused
-    return bounds
-
-
-@each_slot
-def test_the_cache_patterns_are_those_of_every_decision_under_the_cutoff(seed):
-    known = truth(seed)
-    pooled, stage, everything = known.stages["pooled"], known.stages["patterns"], known.everything
-    for lagrangian, incumbent in product(pooled.lagrangians(everything), known.incumbents):
-        proof, bounds = start(known.slot, 0.0, incumbent), pattern_bounds(known, lagrangian)
-        root = pooled.solution(pooled.master(), everything, lagrangian)
-        wanted = bounds < proof.cutoff
-        needed = stage.decisions[known.costs < proof.cutoff].any(axis=0) & (stage.mode == CACHED)
-        assert wanted[needed].all()
-        if not (patterns := CachePatterns.if_few(proof, root)):
-            assert not wanted.any()
-            continue
-        free = Duals.of(patterns.rows, everything, np.zeros(len(stage.sign)))
-        columns = patterns.price(free, 1.0, 10**6).columns
-        assert sorted(stage.index[n] for n in names(columns)) == np.flatnonzero(wanted).tolist()
-        assert_rows(stage, patterns.rows, everything, columns)
-        with patched("noma", {"cache_patterns._MOST_PATTERNS": len(columns) - 1}):
-            assert CachePatterns.if_few(proof, root) is None
-
-
-@each_slot
-def test_pricing_accounts_for_every_cache_pattern(seed):
-    known = truth(seed)
-    pooled, stage, everything = known.stages["pooled"], known.stages["patterns"], known.everything
-    root = pooled.solution(pooled.master(), everything, pooled.lagrangians(everything)[1])
-    patterns = CachePatterns.if_few(start(known.slot, 0.0, 1e6), root)
-    assert bool(patterns) == (stage.admitted(everything) & (stage.mode == CACHED)).any()
-    for branch, below, count in product(known.branches if patterns else [], [0.0, 0.4], [1, 10**6]):
-        for lagrangian in stage.lagrangians(branch):
-            priced = patterns.price(Duals.of(patterns.rows, branch, lagrangian.raw), below, count)
-            assert_prices(stage, lagrangian, CACHED, priced, below, complete=count > 1)
-
-
-@each_slot
-def test_reduced_cost_fixing_keeps_every_decision_under_the_cutoff(seed):
-    known = truth(seed)
-    stage, everything = known.stages["pooled"], known.everything
-    master, covers = stage.master(), stage.matrix[: len(everything.open)] > 0
-    for lagrangian, incumbent in product(stage.lagrangians(everything), known.incumbents):
-        proof, root = (
-            start(known.slot, 0.0, incumbent),
-            stage.solution(master, everything, lagrangian),
-        )
-        branch = _reduced_cost_fixing(proof, master, everything, root)
-        assert known.inside(branch)[known.costs < proof.cutoff].all()
-        cheap = lagrangian.bound + lagrangian.reduced < proof.cutoff
-        wanted = np.column_stack([covers @ (cheap & (stage.mode == mode)) for mode in range(3)])
-        assert (branch.open >= wanted).all()
-        assert np.array_equal(np.delete(branch.open, UPLOAD, 1), np.delete(wanted, UPLOAD, 1))
+@each_master
+def test_no_decision_breaks_a_hop_cut(seed, patterns):
+    known, rng, true = truth(seed), np.random.default_rng(seed), truth(seed).columns[patterns]
+    columns = all_columns(master := master_of(known), patterns)
+    taken = true.decisions[:, true.found(master, columns)[0]]
+    offloading = columns >= master.rows
+    hz_a_bit = known.slot.cycles_per_bit.max() / 2
+    for _ in range(12 * offloading.any() * known.slot.network.station_cpu_hz.any()):
+        surcharge = rng.choice([0.01, 0.3, 5, 100])
+        crowded = rng.random(known.slot.network.stations) < 0.5
+        cut = Cut(crowded, surcharge, surcharge * hz_a_bit * rng.choice([0, 0.3, 1, 10]))
+        set_cut(master, columns[offloading], cut)
+        row = master.table.value[columns, master.table.entries[columns] - 1] * offloading
+        assert (taken @ row <= 1).all()

@@ -1,13 +1,12 @@
-"""Column generation, branching and the restricted MIP, against every decision."""
+"""The tree, branch and price, and the CVXPY bound, against every decision."""
 
 import math
 from itertools import product
 
 import numpy as np
 import pytest
-from scipy.optimize import Bounds, LinearConstraint, milp
 
-from tests.cases import paper_noma
+from tests.enumeration import noma_optimum
 from tests.proofs.harness import (
     NO_HEURISTICS,
     SMALLEST_CAPS,
@@ -17,217 +16,97 @@ from tests.proofs.harness import (
     cut_short,
     improve,
     patched,
+    plain_python,
     start,
 )
-from tests.proofs.noma_truth import SEEDS, Truth, each_slot, names, truth
-from vnoma_opt.noma.exact import stages
-from vnoma_opt.noma.exact.branch_and_price import _split_count, _split_vehicle, branch_and_price
-from vnoma_opt.noma.exact.columns import Columns, Duals
-from vnoma_opt.noma.exact.restricted_mip import solve_restricted_mip
+from tests.proofs.noma_truth import SEEDS, drawn_slot, each_slot, truth
+from vnoma_opt.noma.exact.branch_and_price import split_by_count
+from vnoma_opt.noma.exact.hop_cut import Cut
+from vnoma_opt.noma.exact.incumbent import Incumbent
+from vnoma_opt.noma.exact.master import Branch
+from vnoma_opt.noma.exact.tree_search import Limits, TreeSearch
 from vnoma_opt.noma.relaxation import relax
-from vnoma_opt.optim.highs import Program
 
-each_stage = pytest.mark.parametrize("stage", ["pooled", "exact"])
-
-
-def no_decision(proof, columns, budget):
-    return []
-
-
-@each_slot
-@each_stage
-def test_column_generation_reaches_the_lp_over_all_columns(seed, stage):
-    stage = truth(seed).stages[stage]
-    with patched("noma", SMALLEST_CAPS["noma"] if seed % 2 else {}):
-        master = stage.master(cutoff=3e-2)  # the artificial column then costs as in `lagrangians`
-        for branch in truth(seed).branches[::-1]:
-            solution = master.solve(branch, math.inf, 1e-9, ample())
-            assert solution.bound == pytest.approx(stage.lagrangians(branch)[0].bound, abs=1e-7)
-            assert_valid(solution.bound, truth(seed).best(branch))
+# Names inside compiled functions can be replaced only while they run as plain Python.
+NO_ROUNDING = NO_HEURISTICS["noma"] | {"kernels.tree.round_lp": lambda *_: 0}
+NO_PLAN_KEPT = NO_ROUNDING | {"kernels.plans._cost": lambda *_: math.inf}
+NO_PACKING_DECIDED = {"kernels.packing._in_order": lambda *_: (2, 10**9)}
+PATTERNS = [
+    {"master._LARGEST_PATTERN": -1},
+    {"master._LARGEST_PATTERN": 99, "branch_and_price._PATTERNS_FROM_THE_START": 99},
+]
 
 
-@each_slot
-@each_stage
-def test_the_bound_is_the_best_lagrangian_of_whatever_duals_the_lp_gives(seed, stage):
-    stage, branch = truth(seed).stages[stage], truth(seed).branches[seed % 5 % 2]
-    given = list(stage.lagrangians(branch)[:: 1 if seed % 2 else -1][1:])
-    seen = []
-
-    class Inexact(Program):
-        def solve_linear(self, budget):
-            if len(seen) < len(given):
-                seen.append(given[len(seen)])
-                return super().solve_linear(budget)[0], seen[-1].raw
-
-    master = stage.master(new_program=Inexact)
-    solution = master.solve(branch, math.inf, 1e-9, ample())
-    best = max(seen, key=lambda lagrangian: lagrangian.bound)
-    assert solution.bound == pytest.approx(best.bound, abs=1e-9)
-    assert solution.duals.value == pytest.approx(best.value, abs=1e-9)
+def test_two_children_split_their_parent():
+    parent, counts = Branch(np.array([[1.0, 0, 0], [4, 3, 4]]), True), product(range(6), repeat=3)
+    assert not split_by_count(parent, [2.0, 1 + 1e-9, 1 - 1e-9])
+    for each, totals in product(counts, [(2.5, 1, 1.5), (3, 0.2, 2.8), (2, 1, 1.01)]):
+        branches = [parent, *split_by_count(parent, totals)]
+        whole, *parts = (((b.counts[0] <= each) & (each <= b.counts[1])).all() for b in branches)
+        assert (len(parts), sum(parts)) == (2, whole)
 
 
-@pytest.mark.parametrize("seed", SEEDS[:12])
-def test_two_children_split_their_parent(seed):
-    known, rng, splits = truth(seed), np.random.default_rng(seed), 0
-    vehicles = known.slot.network.vehicles
-    assignments = np.array(list(product(range(3), repeat=vehicles)))
-    for parent, _ in product(known.branches, range(5)):
-        modes, inside = rng.dirichlet([0.3] * 3, vehicles), known.inside(parent, assignments)
-        for children in (
-            _split_count(parent, modes),
-            _split_vehicle(parent, modes, True),
-            _split_vehicle(parent, modes, False),
-        ):
-            if children:
-                first, second = (known.inside(child, assignments) for child in children)
-                assert np.array_equal(first.astype(int) + second, inside)
-                splits += 1
-    assert splits >= 10
-
-
-def integer_optimum(stage, branch):
-    """Of the master problem over all its columns, which for pooled CPUs is no decision's cost."""
-    limits, equal = stage.limits(branch), np.arange(len(stage.sign)) < len(branch.open)
-    lower = np.where(stage.sign > 0, limits, -np.inf)
-    rows = LinearConstraint(stage.matrix, lower, np.where((stage.sign < 0) | equal, limits, np.inf))
-    taken = Bounds(0, stage.admitted(branch))
-    found = milp(
-        stage.cost, integrality=1, bounds=taken, constraints=rows, options={"mip_rel_gap": 0}
-    )
-    return found.fun if found.success else math.inf
+def searches(known, patterns, counts, limits, cut=None):
+    """Yields the floors of a tree, with optimal duals and with poor ones."""
+    with patched("noma", {"master._LARGEST_PATTERN": 99}):
+        master, branch = known.master(), Branch(counts, patterns)
+    for rounds in (12, 1):
+        with patched("noma", {"master._MOST_ROUNDS": rounds}):
+            relaxed = master.relax(branch, limits.ceiling, 0.0, ample())
+        if relaxed.bound < limits.ceiling:
+            tree = TreeSearch(Incumbent(start(known.slot), master))
+            yield tree.search(branch, relaxed, max(relaxed.bound, 0), limits, cut, ample())
 
 
 @each_slot
-@each_stage
-def test_the_restricted_mip_bounds_its_branch_however_short_its_list(seed, stage):
+@pytest.mark.parametrize("patterns", [False, True])
+@plain_python()
+def test_a_whole_tree_reaches_the_best_decision_of_its_branch(seed, patterns):
     known = truth(seed)
-    stage, branch = known.stages[stage], known.branches[seed % 5 % 2]
-    best = known.best(branch) if stage.name == "exact" else integer_optimum(stage, branch)
-    master, proof = stage.master(), start(known.slot, 0.0, known.incumbents[1])
-    for lagrangian, most in zip(stage.lagrangians(branch)[1:] * 2, [2, 2, 5, 10**6], strict=True):
-        solution = stage.solution(master, branch, lagrangian)
-        with patched(
-            "noma", {"restricted_mip._FIRST_LISTED": 1, "restricted_mip._MOST_LISTED": most}
-        ):
-            bound = solve_restricted_mip(no_decision, proof, master, branch, solution, ample())
-        assert_valid(bound, best)
-    assert bound >= min(best, proof.cutoff) - 1e-8 * proof.cutoff
+    cut = Cut(np.arange(known.slot.network.stations) == 0, 0.2, 0.0) if seed % 3 == 1 else None
+    for counts in known.some_counts():
+        best = known.best(counts)
+        limits = Limits(500, 1e12, 10**6, min(best * 1.1 + 0.01, 20))
+        with patched("noma", NO_PLAN_KEPT):
+            for floors in searches(known, patterns, counts, limits, cut):
+                assert (floors.ended, floors.undecided, floors.unlisted) == (True, np.inf, np.inf)
+                assert_valid(floors.searched, best)
+                assert floors.searched >= min(best, limits.ceiling) - 1e-7
 
 
 @each_slot
-@each_stage
-def test_the_restricted_mip_bounds_every_column_that_highs_is_not_given(seed, stage):
-    known, given = truth(seed), []
-    stage, branch = known.stages[stage], known.everything
-
-    def finding_nothing(proof, master, branch, columns, *_):
-        given[:] = [stage.index[name] for name in names(columns)]
-        return proof.cutoff
-
-    master, proof = stage.master(), start(known.slot, 0.0, 50.0)
-    for lagrangian, listed in product(stage.lagrangians(branch), [1, 6]):
-        caps = {"_FIRST_LISTED": listed, "_MOST_LISTED": listed + 1, "_solve": finding_nothing}
-        solution = stage.solution(master, branch, lagrangian)
-        with patched("noma", {f"restricted_mip.{name}": cap for name, cap in caps.items()}):
-            bound = solve_restricted_mip(no_decision, proof, master, branch, solution, ample())
-        left_out = np.delete(lagrangian.reduced, given).min(initial=np.inf)
-        assert bound <= lagrangian.bound + max(left_out, 0) + 1e-9
-
-
-def test_the_restricted_mip_covers_each_vehicle_exactly_once():
-    """The no-good cuts rest on this: overlapping columns make no decision."""
-    known, cover_rows = truth(0), []
-    stage, proof = known.stages["exact"], start(known.slot)
-
-    def recording(lower, upper, cutoff):
-        cover_rows.extend([*lower[:4], *upper[:4]])
-        return Program(lower, upper, cutoff)
-
-    master = stage.master()
-    solution = stage.solution(master, known.everything, stage.lagrangians(known.everything)[0])
-    with patched("noma", {"restricted_mip.Program": recording}):
-        solve_restricted_mip(no_decision, proof, master, known.everything, solution, ample())
-    assert set(cover_rows) == {1}
-
-
-@each_slot
-def test_columns_give_their_decision_or_a_cut_that_removes_no_decision(seed):
+@plain_python()
+def test_a_tree_that_gives_up_claims_only_what_it_searched(seed):
     known = truth(seed)
-    stage = known.stages["exact"]
-    master = stage.master()
-    free = Duals.of(master.rows, known.everything, np.zeros(len(stage.sign)))
-    columns = Columns.join([each.columns for each in master.price(free, 1e9, 10**6)])
-    place = {stage.index[name]: row for row, name in enumerate(names(columns))}
-    for index in range(0, len(known.ways), len(known.ways) // 12 + 1):
-        proof = start(known.slot)
-        chosen = columns[[place[each] for each in stage.columns_of(known.ways[index])]]
-        assert stages._decode_exact(proof, chosen, ample()) == []
-        assert proof.cost == pytest.approx(known.costs[index], rel=1e-12)
-
-    # Columns that overfill a cache or a CPU must get a cut, and no decision may contain it.
-    rng, limits = np.random.default_rng(seed), stage.limits(known.everything)
-    index = np.array([stage.index[name] for name in names(columns)], dtype=int)
-    counted = slice(sum(stage.heights[:3]))
-    for _ in range(15):
-        rows, used = [], np.zeros(len(limits))
-        for row in rng.permutation(len(index))[:60]:
-            if (used + stage.matrix[:, index[row]] <= limits)[counted].all():
-                rows, used = [*rows, row], used + stage.matrix[:, index[row]]
-        if used[: stage.heights[0]].all():
-            cuts = stages._decode_exact(start(known.slot), columns[rows], ample())
-            assert cuts or not (used > limits + 1e-9)[stage.sign < 0].any()
-            for cut in cuts:
-                assert not stage.decisions[:, index[rows][cut]].all(axis=1).any()
-
-
-@pytest.mark.parametrize(
-    "limits",
-    [
-        {"cache_bits": [2e6 - 0.01, 1e6], "gain": np.zeros((4, 2, 1))},
-        {"cache_bits": [1e6, 2e6 - 0.01], "gain": np.zeros((4, 2, 1))},
-        {"cache_bits": 3e6, "station_cpu_hz": [1e9 * (1 - 2.01e-6), 5e8], "backhaul_bps": 1e3},
-        {"cache_bits": 3e6, "station_cpu_hz": [5e8, 1e9 * (1 - 2.01e-6)], "backhaul_bps": 1e3},
-        {"cache_bits": 3e6, "station_cpu_hz": [5e8, 1e9 * (1 - 1.99e-6)], "backhaul_bps": 1e3},
-    ],
-)
-def test_a_limit_that_highs_lets_pass_is_cut_off_and_nothing_else_is(limits):
-    known = Truth(paper_noma(**limits).slots[0], 0)
-    proof = start(known.slot)
-    with patched("noma", NO_HEURISTICS["noma"]):
-        master = known.stages["exact"].master(proof.cutoff)
-        branch_and_price(proof, master, known.everything, stages._decode_exact, ample())
-    assert_proven(proof, known.optimum)
+    counts, ceiling = known.some_counts()[0], min(known.incumbents[1], 20)
+    for limits, crippled in [
+        (Limits(1, 1e12, 10**6, ceiling), {}),
+        (Limits(2, 1e12, 10**6, ceiling, all_or_none=True), {}),
+        (Limits(500, 1e4, 10**6, ceiling), {}),
+        (Limits(500, 4e4, 10**6, ceiling), {}),
+        (Limits(500, 3e5, 10**6, ceiling), NO_PACKING_DECIDED),
+        (Limits(500, 3e5, 10**6, ceiling), {"kernels.simplex._PIVOTS_A_ROW": 0}),
+    ]:
+        with patched("noma", NO_PLAN_KEPT | crippled):
+            for floors in searches(known, seed % 2 == 1, counts, limits):
+                assert_valid(min(floors[:3]), known.optimum)
 
 
 @each_slot
-@each_stage
-def test_branch_and_price_is_valid_without_the_optimum_and_whenever_it_stops(seed, stage):
-    known = truth(seed)
-
-    def run(budget):
-        proof = start(known.slot, 1e-4, known.incumbents[seed % 5 % 2], withhold=True)
-        master = known.stages[stage].master(proof.cutoff)
-        branch_and_price(proof, master, known.everything, no_decision, budget)
-        return proof.bound
-
-    with patched("noma", SMALLEST_CAPS["noma"] | NO_HEURISTICS["noma"]):
-        bounds = list(cut_short(run, seed, points=2))
-    assert_valid(max(bounds), known.optimum)
-
-
-@each_slot
-@pytest.mark.parametrize("patterns", [0, 10**6])
-def test_the_stages_prove_the_optimum_without_their_heuristics(seed, patterns):
-    caps = SMALLEST_CAPS["noma"] | {"cache_patterns._MOST_PATTERNS": patterns}
-    with patched("noma", caps | NO_HEURISTICS["noma"]):
+@pytest.mark.parametrize("patterns", PATTERNS, ids=["pooled", "patterns"])
+@plain_python()
+def test_the_optimum_is_proven_without_heuristics(seed, patterns):
+    with patched("noma", SMALLEST_CAPS["noma"] | NO_ROUNDING | patterns):
         assert_proven(improve(start(truth(seed).slot, [0.0, 1e-4][seed % 2])), truth(seed).optimum)
 
 
 @each_slot
-def test_the_stages_are_valid_without_the_optimum_and_whenever_they_stop(seed):
+@plain_python()
+def test_the_bound_is_valid_without_the_optimum_and_whenever_the_search_stops(seed):
     known = truth(seed)
     incumbent, gap = [*known.incumbents, math.inf][seed % 5 % 3], [0.0, 0.1][seed % 7 % 2]
-    with patched("noma", {"stages._WORTH_COMPILING": seed % 2 * 7}):
+    dives = {"branch_and_price._WORK_WORTH_A_DIVE_NS": 0, "kernels.plans._cost": lambda *_: np.inf}
+    with patched("noma", SMALLEST_CAPS["noma"] | (dives if seed % 2 else NO_PLAN_KEPT)):
         for proof in cut_short(lambda b: improve(start(known.slot, gap, incumbent, True), b), seed):
             assert_valid(proof.bound, known.optimum)
 
@@ -238,30 +117,40 @@ def test_the_budget_may_end_at_every_single_poll():
         assert_valid(proof.bound, known.optimum)
 
 
+@pytest.mark.parametrize("first", range(200, 400, 20))
+def test_further_slots_are_proven_as_a_user_runs_them(first):
+    for seed in range(first, first + 20):
+        assert_proven(improve(start(slot := drawn_slot(seed))), noma_optimum(slot))
+
+
 @pytest.mark.parametrize("seed", SEEDS[::2])
-def test_the_cvxpy_relaxation_is_a_bound_and_reaches_the_pooled_lp(seed):
-    known, proof = truth(seed), start(truth(seed).slot)
-    relax(proof, ample())
-    assert_valid(proof.bound, known.optimum)
-    pooled = known.stages["pooled"].lagrangians(known.everything)[0].bound
-    assert proof.bound >= pooled * (1 - 1e-3) - 1e-6
-
-
-@pytest.mark.parametrize("seed", SEEDS[1::2])
-def test_the_cvxpy_relaxation_claims_nothing_beyond_the_cutoff_that_chose_its_patterns(seed):
+@pytest.mark.parametrize("dense_rows", [0, 999])
+def test_the_way_of_large_fleets_is_valid_and_reaches_the_lp(seed, dense_rows):
     known = truth(seed)
-    relax(proof := start(known.slot, 0.02, known.optimum * 1.001 + 1e-6), ample())
+    with patched("noma", {"stages._WORTH_SPARSE_ROWS": 0, "master._MOST_DENSE_ROWS": dense_rows}):
+        proof = improve(start(known.slot, 1e-4))
+    assert_reaches_the_pooled_lp(proof, known)
+    assert not dense_rows or proof.closed
+
+
+@each_slot
+def test_the_cvxpy_relaxation_is_a_bound_and_reaches_the_pooled_lp(seed):
+    relax(proof := start(truth(seed).slot), ample())
+    assert_reaches_the_pooled_lp(proof, truth(seed))
+
+
+def assert_reaches_the_pooled_lp(proof, known):
     assert_valid(proof.bound, known.optimum)
+    assert proof.bound >= known.columns[False].lp(known.master().counts)[0] * (1 - 1e-3) - 1e-6
 
 
 def test_the_slots_are_varied():
-    """The contracts mean little unless pooling loses something and each mode is of use."""
+    """The contracts mean little unless the LP is often short and each mode is of use."""
     known = [truth(seed) for seed in SEEDS]
     feasible = [each for each in known if math.isfinite(each.optimum)]
     assert 0 < len(known) - len(feasible) <= 6
     assert sum(len(set(each.modes[0])) == 3 for each in feasible) >= 4
-    loose = [
-        integer_optimum(each.stages["pooled"], each.everything) < 0.999 * each.optimum
-        for each in feasible
+    short = [
+        each.columns[True].lp(each.master().counts)[0] / (each.optimum or 1) for each in feasible
     ]
-    assert sum(loose) >= 6
+    assert sum(0 < each < 0.999 for each in short) >= 6

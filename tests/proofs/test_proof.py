@@ -1,20 +1,14 @@
-"""The incumbent and the bound, the call into HiGHS, and the verdict on a run."""
+"""The incumbent and the bound, and the verdict on a run."""
 
 import math
-from itertools import product
-from unittest.mock import patch
 
-import highspy
 import numpy as np
 import pytest
 
-from tests.proofs.harness import ample, ending_after
 from vnoma_opt.api.verdict import Outcome, judge
 from vnoma_opt.core.errors import ToolkitFault
 from vnoma_opt.core.score import Score
-from vnoma_opt.optim.highs import Program, SparseColumns
 from vnoma_opt.optim.proof import Proof
-from vnoma_opt.optim.tolerances import SHARE_GRID
 
 
 def toy_proof(most_cost=10.0, gap=0.1):
@@ -49,40 +43,6 @@ def test_only_a_bound_well_above_every_cost_proves_infeasibility(most_cost):
     assert (proof.bound, proof.closed) == (1.01 * most_cost, False)
     proof.raise_bound(0.99 * proof.cutoff)
     assert (proof.bound, proof.closed) == (math.inf, True)
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_a_binary_program_is_bounded_from_below_and_by_the_cutoff(seed):
-    rng = np.random.default_rng(seed)
-    cost, matrix = rng.uniform(1, 2, 10) * 10.0 ** (seed - 4), rng.random((3, 10))
-    choices = np.array(list(product([0, 1], repeat=10)))
-    choices = choices[(choices @ matrix.T >= 2).all(axis=1)]
-    first, second = np.sort(choices @ cost)[:2]
-
-    def program(cutoff):
-        made = Program(np.full(3, 2.0), np.full(3, np.inf), cutoff)
-        columns = SparseColumns(np.arange(0, 31, 3), np.tile(range(3), 10), matrix.T.ravel())
-        made.add_columns(cost, columns, upper=1)
-        return made
-
-    assert program(0.99 * first).solve_binary(0.0, ample())[1] == 0.99 * first
-    assert program(2 * first).solve_binary(0.3, ample())[1] < first
-    assert program(2 * first).solve_binary(0.0, ending_after(0))[1] < first
-    made = program(2 * first)
-    for best in (first, second):
-        chosen, bound = made.solve_binary(0.0, ample())
-        assert cost[chosen].sum() == pytest.approx(best, rel=1e-9)
-        assert best * (1 - 1e-8) < bound < best * (1 - 1e-10)
-        made.forbid_together(chosen)
-    assert made.highs.getOptionValue("mip_feasibility_tolerance")[1] <= SHARE_GRID / 50
-
-
-def test_a_failure_of_highs_gives_no_bound():
-    program = Program(np.ones(1), np.ones(1), 5.0)
-    program.add_columns(np.ones(1), SparseColumns(np.array([0, 1]), np.array([0]), np.ones(1)))
-    with patch.object(highspy.Highs, "getModelStatus") as status:
-        status.return_value = highspy.HighsModelStatus.kSolveError
-        assert program.solve_binary(0.0, ample())[1] == 0
 
 
 def found(cost, bound=None, feasible=True):

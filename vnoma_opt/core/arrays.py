@@ -60,14 +60,6 @@ def runs(first: Ints, counts: Ints) -> tuple[Ints, Ints]:
     return row, (first - counts.cumsum() + counts)[row] + np.arange(len(row))
 
 
-def smallest(values: Floats, count: int) -> tuple[Ints, float]:
-    """Indices of the `count` smallest values, in no order, and the smallest value left out."""
-    if len(values) <= count:
-        return np.arange(len(values)), np.inf
-    order = np.argpartition(values, count)
-    return order[:count], float(values[order[count]])
-
-
 def freeze(record: Any) -> None:
     """Give a dataclass read-only copies of its arrays.
 

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Bools, Floats, share_out, sum_by
-from vnoma_opt.core.budget import UNLIMITED, Budget, count_work
+from vnoma_opt.core.arrays import Bools, Floats, Ints, share_out, sum_by
 from vnoma_opt.core.limits import TOLERANCE
 from vnoma_opt.noma import physics
 from vnoma_opt.noma.evaluate import transit_seconds
@@ -16,7 +15,6 @@ from vnoma_opt.optim.tolerances import ROUNDING, SHARE_MARGIN
 
 def cpu_needs(slot: Slot, decision: Decision, tolerance: float = TOLERANCE) -> Floats:
     """The least CPU that meets each offloaded task's deadline, and 0 for a local task."""
-    count_work(150 + 0.1 * decision.cached_at.size)
     upload_s, hop_s = transit_seconds(slot, decision)
     need = least_cpu_hz(slot.cycles, slot.deadline_s, upload_s + hop_s, tolerance)
     return np.where(decision.executes_at == NONE, 0.0, need)
@@ -24,15 +22,17 @@ def cpu_needs(slot: Slot, decision: Decision, tolerance: float = TOLERANCE) -> F
 
 def with_cpu_by_need(slot: Slot, decision: Decision) -> Decision:
     """The decision with all CPU handed out: it then meets C12, and C1 if any split does."""
-    capacity = slot.network.station_cpu_hz
-    need = cpu_needs(slot, decision)
-    need = np.where(np.isinf(need), 0.0, need)
-    total = sum_by(decision.executes_at, need, len(capacity))
+    cpu_hz = shared_by_need(slot, decision.executes_at, cpu_needs(slot, decision))
+    return replace(decision, cpu_hz=cpu_hz)
+
+
+def shared_by_need(slot: Slot, executes_at: Ints, need: Floats) -> Floats:
+    capacity, need = slot.network.station_cpu_hz, np.where(np.isinf(need), 0.0, need)
+    total = sum_by(executes_at, need, len(capacity))
     # Where the needs leave no room for rounding, use half of what is left of the tolerance.
     most = capacity * (1 + TOLERANCE)
     tight = (total > capacity * (1 - SHARE_MARGIN)) & (total <= most)
-    handed_out = np.where(tight, (total + most) / 2, capacity)
-    return replace(decision, cpu_hz=share_out(handed_out, decision.executes_at, need))
+    return share_out(np.where(tight, (total + most) / 2, capacity), executes_at, need)
 
 
 def overloaded(slot: Slot, decision: Decision) -> Bools:
@@ -48,7 +48,7 @@ def overloaded(slot: Slot, decision: Decision) -> Bools:
 _MOVERS_AT_ONCE = 128
 
 
-def balanced(slot: Slot, decision: Decision, budget: Budget = UNLIMITED) -> Decision:
+def balanced(slot: Slot, decision: Decision) -> Decision:
     """Move or swap executors while that lessens the overload. The cost stays as it is.
 
     Each task must be cached, if at all, at its own station only.
@@ -75,15 +75,12 @@ def balanced(slot: Slot, decision: Decision, budget: Budget = UNLIMITED) -> Deci
         at_target = over[target] - leaves + need[movers][:, target]
         change = at_source.clip(0) + at_target.clip(0) - over[source] - over[target].clip(0)
         change[source == target] = 0
-        count_work(70 + 0.02 * change.size)
         mover, partner = np.unravel_index(change.argmin(), change.shape)
         if change[mover, partner] >= -1e-9 * capacity.max():
             break
         if partner < len(tasks):
             executor[partner] = executor[movers[mover]]
         executor[movers[mover]] = target[partner]
-        if budget.spent:
-            break
     executes_at = decision.executes_at.copy()
     executes_at[tasks] = executor
     return replace(decision, executes_at=executes_at)

@@ -45,7 +45,8 @@ def evaluate(slot: Slot, decision: Decision) -> Score:
 
 
 def cached_bits(slot: Slot, cached_at: Bools) -> Floats:
-    return np.asarray((cached_at * slot.data_bits[..., None]).sum(axis=-2))
+    """Added up in the vehicles' order, so that the exact search can round in the same way."""
+    return np.asarray((cached_at * slot.data_bits[..., None]).cumsum(axis=-2)[..., -1, :])
 
 
 def is_cached(decision: Decision, station: Ints) -> Bools:

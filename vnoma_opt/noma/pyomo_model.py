@@ -87,7 +87,7 @@ class Model(SlotModel):
 
     def _on_grid(self, share: ArrayLike) -> Floats:
         """Rounded down for a solver, which `offer` then corrects by cuts; exact for an export."""
-        return on_share_grid(share, coarser=8) if self.tolerance else np.asarray(share)
+        return on_share_grid(share) if self.tolerance else np.asarray(share)
 
     def _weaker(self, m: int, i: int, k: int) -> list[int]:
         gain = self.slot.gain[:, i, k]

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
@@ -16,7 +17,7 @@ import numpy as np
 
 from vnoma_opt.core.arrays import Ints
 from vnoma_opt.core.budget import Budget
-from vnoma_opt.core.clock import announce_compiling, clock, clock_stopped
+from vnoma_opt.core.clock import announce_compiling, clock_stopped
 
 _POLL_S = 0.02
 _STEPS_WORTH_A_THREAD = 2_000_000
@@ -26,8 +27,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _Interpreting(threading.local):
-    seconds_left = 0.7
-    """For all small jobs together. Loading compiled code from disk takes about as long."""
+    seconds_left = 2.0
+    """Of CPU, for all small jobs together. Loading compiled code takes 1 s, and compiling 30."""
     allowed = False
     inside_a_call = False
 
@@ -40,9 +41,17 @@ def compiled(function: Function) -> Function:
     return cast(Function, _Compiled(function))
 
 
+def borrowing(function: Function) -> Function:
+    """As `compiled`, without counting references, which costs about 10 ns an array in each call.
+
+    The function must not make an array, return one, or call a function that returns one.
+    """
+    return cast(Function, _Compiled(function, counts_references=False))
+
+
 @contextmanager
 def small_job(is_small: bool = True) -> Iterator[None]:
-    """Let compiled functions run as plain Python, until that has taken as long as loading them.
+    """Let compiled functions run as plain Python, until that has taken a few seconds in all.
 
     A call that has begun is not cut short, so each must be short even at a hundredth of the speed.
     """
@@ -59,8 +68,8 @@ def always_compile() -> None:
 
 
 class _Compiled:
-    def __init__(self, function: Any) -> None:
-        self.py_func = function
+    def __init__(self, function: Any, counts_references: bool = True) -> None:
+        self.py_func, self.counts_references = function, counts_references
         update_wrapper(self, function)
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
@@ -69,22 +78,22 @@ class _Compiled:
             return self.py_func(*arguments, **named)
         if not (state.allowed and state.seconds_left > 0) or "_entry" in vars(self):
             return self._entry(*arguments, **named)
-        state.inside_a_call, started = True, clock()
+        state.inside_a_call, started = True, time.thread_time()
         try:
             with np.errstate(all="ignore"):
                 return self.py_func(*arguments, **named)
         finally:
             state.inside_a_call = False
-            state.seconds_left -= clock() - started
+            state.seconds_left -= time.thread_time() - started
 
     @cached_property
     def _entry(self) -> Any:
-        return _dispatcher(self.py_func, from_python=True)
+        return _dispatcher(self.py_func, from_python=True, counts_references=True)
 
     @cached_property
     def _numba_type_(self) -> Any:
         """What other compiled functions call. Having no way in from Python, it compiles sooner."""
-        return _dispatcher(self.py_func, from_python=False)._numba_type_
+        return _dispatcher(self.py_func, False, self.counts_references)._numba_type_
 
     def __reduce__(self) -> str:
         return str(self.py_func.__qualname__)
@@ -94,16 +103,21 @@ _dispatchers: list[Any] = []
 """Numba's types refer to them only weakly."""
 
 
-def _dispatcher(function: Any, from_python: bool) -> Any:
+def _dispatcher(function: Any, from_python: bool, counts_references: bool) -> Any:
     with clock_stopped():
         import numba
+
+        from vnoma_opt.optim.inner_compiler import InnerCompiler
 
         # Numba names its files after the function, and checks only the function's own source.
         copy = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
         stem = f"{function.__name__}.{'entry' if from_python else 'inner'}"
         copy.__qualname__ = f"{stem}.{_source_digest(function.__module__)}"
-        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        jit = partial(numba.njit, no_cpython_wrapper=not from_python, **options)
+        options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        options["_nrt"] = counts_references
+        if not from_python:
+            options |= {"no_cpython_wrapper": True, "pipeline_class": InnerCompiler}
+        jit = partial(numba.njit, **options)
         try:
             dispatcher = jit(cache=True)(copy)
         except RuntimeError:  # no folder is writable, so each process compiles for itself

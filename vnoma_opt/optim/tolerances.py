@@ -8,6 +8,9 @@ from vnoma_opt.core.arrays import Floats
 DUAL_MARGIN = 1e-13
 """The part of each term of a dual objective that is given up, for cancellation."""
 
+LEAST_GAP = 5e-10
+"""`noma`'s search keeps its cutoff this part below the incumbent, even for a gap of 0."""
+
 ROUNDING = 1 + 1e-12
 """Capacities and deadlines are widened by this, so that rounding never cuts a decision off."""
 
@@ -20,12 +23,9 @@ CUTOFF_SCALED = 1e4
 BOUND_MARGIN = 5e-6
 """Taken off HiGHS's scaled bound for those tolerances."""
 
-SHARE_GRID = 2.0**-17
+SHARE_GRID = 2.0**-14
 """A MIP's shares are rounded down to multiples of this. HiGHS can call a feasible MIP infeasible
-if some columns overfill a row by about its tolerance, and on the grid none do."""
-
-MIP_FEASIBILITY = 1e-7
-"""HiGHS's tolerance in those MIPs, far below the grid."""
+if some columns overfill a row by about its tolerance of 1e-6, and on the grid none do."""
 
 MERGE_RESOLUTION = 1e-12
 """The beam search treats deviations as equal within this part of the largest."""
@@ -34,7 +34,5 @@ CONTRADICTION = 1e-5
 """A feasible decision that is this part below a bound shows a fault in the toolkit."""
 
 
-def on_share_grid(shares: ArrayLike, coarser: int = 1) -> Floats:
-    """Round down. HiGHS's default tolerance, 1e-6, needs a grid that is 8 times coarser."""
-    step = coarser * SHARE_GRID
-    return np.asarray(np.floor(np.divide(shares, step)) * step)
+def on_share_grid(shares: ArrayLike) -> Floats:
+    return np.asarray(np.floor(np.divide(shares, SHARE_GRID)) * SHARE_GRID)

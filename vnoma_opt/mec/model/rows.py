@@ -99,7 +99,7 @@ class Rows:
             if not 0 < capacity <= _LARGEST_COUNT or capacity % 1 or (sizes % 1).any():
                 sizes, capacity = np.minimum(safe_divide(sizes, capacity), 2), 1.0
                 if self.wider > 1:  # rounded down for a solver, and corrected by cuts
-                    sizes = on_share_grid(sizes, coarser=8)
+                    sizes = on_share_grid(sizes)
             used = quicksum(size * variables[i] for i, size in zip(on, sizes.tolist(), strict=True))
             return used <= capacity if sizes.any() else pyo.Constraint.Skip
 

@@ -1,125 +1,154 @@
-"""Branch and price on how many tasks are in each mode, and which (docs/theory.md, section 2.7)."""
+"""Branch and price for `noma` (docs/theory.md, section 2.6).
+
+Branches are taken best first. Each generates columns. It is then split by a fractional count of
+tasks, or searched over its columns of least reduced cost, with wider limits at each visit.
+"""
 
 import heapq
 import math
-from dataclasses import replace
+from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Floats, sum_by
 from vnoma_opt.core.budget import Budget
-from vnoma_opt.noma.exact.columns import LOCAL, MODES, Branch, Columns
-from vnoma_opt.noma.exact.master import LpSolution, Master
-from vnoma_opt.noma.exact.restricted_mip import Decode, solve_restricted_mip
-from vnoma_opt.noma.exact.rounding import try_rounding
-from vnoma_opt.noma.types import NONE
-from vnoma_opt.optim.proof import Proof
+from vnoma_opt.noma.exact.hop_cut import Cut, strongest_cut
+from vnoma_opt.noma.exact.incumbent import Incumbent
+from vnoma_opt.noma.exact.kernels.tables import CACHE_ROW, CPU_ROW
+from vnoma_opt.noma.exact.master import Branch, Relaxed
+from vnoma_opt.noma.exact.tree_search import Floors, Limits, TreeSearch
 
-_INTEGRALITY = 1e-4
-_ROUND_EVERY = 16
-_FIRST_TRY = 40
-
-
-def precision(proof: Proof) -> float:
-    return min(proof.gap, 1e-3) / 20
-
-
-def branch_and_price(
-    proof: Proof, master: Master, root: Branch, decode: Decode, budget: Budget
-) -> None:
-    """Raise the bound as far as this relaxation goes. `root` omits only what passes the cutoff.
-
-    Splitting on vehicles is quickest where uploads decide the cost, and endless where many sets
-    of tasks fill the caches about equally well; with HiGHS it is the other way round. So a short
-    try of the first comes before HiGHS, and a long one after it.
-    """
-    tries = [(_FIRST_TRY, 1.0), (0, 0.5), (math.inf, 1.0)]
-    for splits, share in tries if master.rows.pooled_cpu else tries[-1:]:
-        if _best_first(proof, master, root, decode, splits, budget.share(share)):
-            return
+_FIRST_LISTED, _MOST_LISTED = 20, 1_000_000
+_FIRST_WORK_NS = 3e5
+_FIRST_PACKING_STEPS = 20_000
+_WORK_WORTH_A_CUT_NS = 1e6
+_WORK_WORTH_A_DIVE_NS = 2e7
+_WORK_WORTH_A_LOWER_CEILING_NS = 1e8
+_PATTERNS_FROM_THE_START = 2
+_DIVE_LOSSES = (0.3, 0.1, 0.5)
 
 
-def _best_first(
-    proof: Proof, master: Master, root: Branch, decode: Decode, splits: float, budget: Budget
-) -> bool:
-    """Split on counts, and up to `splits` times on vehicles. Says whether this master is done.
+def precision(gap: float) -> float:
+    """How near to the LP's value the bound of a column generation must be."""
+    return min(gap, 1e-2) / 20
 
-    It is also done at a branch whose best columns make no feasible decision.
-    """
-    order, finished, by_vehicle = count(), proof.cutoff, splits > 0
-    nodes, visits = [(proof.bound, next(order), root)], 0
-    while nodes and proof.is_closed_by(finished) and not proof.closed:
-        if budget.spent or splits < 0:
+
+def _first_limits() -> Limits:
+    return Limits(_FIRST_LISTED, _FIRST_WORK_NS, _FIRST_PACKING_STEPS)
+
+
+@dataclass
+class _Node:
+    branch: Branch
+    bound: float
+    relaxed: Relaxed | None = None
+    limits: Limits = field(default_factory=_first_limits)
+    step: float = math.inf
+    """From the bound to the ceiling of the next search."""
+    cut: Cut | None = None
+    sought_a_cut: bool = False
+
+
+class BranchAndPrice:
+    def __init__(self, incumbent: Incumbent, budget: Budget) -> None:
+        self.incumbent, self.master, self.budget = incumbent, incumbent.master, budget
+        self.proof, self.tree = incumbent.proof, TreeSearch(incumbent)
+
+    def run(self) -> None:
+        incumbent, master, proof = self.incumbent, self.master, self.proof
+        patterns = master.may_use_patterns and master.most_in_a_cache <= _PATTERNS_FROM_THE_START
+        root, order, dives = _Node(Branch(master.counts, patterns), proof.bound), count(), count()
+        waiting, finished = [(root.bound, 0, root)], math.inf
+        next_dive_ns = master.work_ns + _WORK_WORTH_A_DIVE_NS
+        while waiting and not (proof.closed or self.budget.spent or incumbent.refused):
+            node = heapq.heappop(waiting)[2]
+            children = self._visit(node) if node.bound < incumbent.cutoff else []
+            for child in children:
+                heapq.heappush(waiting, (child.bound, -next(order), child))
+            finished = finished if children else min(finished, node.bound)
+            proof.raise_bound(
+                min(finished, waiting[0][0] if waiting else math.inf, 2 * proof.cutoff)
+            )
+            if (before_ns := master.work_ns) > next_dive_ns and not incumbent.closes:
+                self._dive(root, _DIVE_LOSSES[next(dives) % len(_DIVE_LOSSES)], before_ns / 20)
+                next_dive_ns = max(1.5 * before_ns, 3 * master.work_ns - 2 * before_ns)
+            if incumbent.closes:
+                incumbent.offer()
+
+    def _visit(self, node: _Node) -> list[_Node]:
+        """Work on a node, and return those that cover it. With none, its bound is final."""
+        if node.relaxed is None:
+            node.relaxed = relaxed = self._relax(node.branch)
+            node.bound = max(node.bound, relaxed.bound)
+            return [node]
+        relaxed, limits = node.relaxed, node.limits
+        if relaxed.solved and (
+            children := split_by_count(node.branch, self.master.totals(relaxed))
+        ):
+            return [_Node(child, node.bound) for child in children]
+        if relaxed.solved and limits.work_ns > _WORK_WORTH_A_CUT_NS and not node.sought_a_cut:
+            node.cut, node.sought_a_cut = strongest_cut(self.master, relaxed), True
+        limits.ceiling = min(node.bound + node.step, self.incumbent.cutoff)
+        floors = self.tree.search(node.branch, relaxed, node.bound, limits, node.cut, self.budget)
+        node.bound = max(node.bound, min(*floors[:3], limits.ceiling))
+        if node.bound >= self.incumbent.cutoff:
+            return [node]
+        if self.master.may_use_patterns and not node.branch.patterns:
+            return [_Node(node.branch._replace(patterns=True), node.bound)]
+        return [node] if self._widen(node, floors) else []
+
+    def _relax(self, branch: Branch) -> Relaxed:
+        incumbent = self.incumbent
+        relaxed = self.master.relax(
+            branch, incumbent.cutoff, precision(self.proof.gap), self.budget
+        )
+        if relaxed.bound < incumbent.cutoff:
+            incumbent.round(relaxed.columns, relaxed.values, relaxed.duals)
+        return relaxed
+
+    def _widen(self, node: _Node, floors: Floors) -> bool:
+        """Raise the limit that kept the node's bound down, and say whether there was one."""
+        limits, cutoff = node.limits, self.incumbent.cutoff
+        undecided = floors.undecided <= node.bound
+        limits.packing_steps *= 4 if undecided else 1
+        if not floors.ended:
+            limits.work_ns *= 3
+            tried = max(min(limits.ceiling, floors.unlisted) - node.bound, 1e-6 * cutoff)
+            if node.step == math.inf:
+                node.step = tried / 4
+            elif limits.work_ns > _WORK_WORTH_A_LOWER_CEILING_NS:
+                node.step = min(node.step, 0.7 * tried)
+        elif floors.unlisted <= min(limits.ceiling, floors.searched):
+            limits.listed, limits.all_or_none = 3 * limits.listed, True
+        elif limits.ceiling <= min(floors.searched, cutoff) * (1 + 1e-12):
+            node.step *= 1.5
+        elif not undecided:
             return False
-        bound, _, branch = heapq.heappop(nodes)
-        solution, visits = master.solve(branch, proof.cutoff, precision(proof), budget), visits + 1
-        bound, children = max(bound, solution.bound) if solution else bound, []
-        if solution and bound < proof.cutoff:
-            columns = master.columns[solution.used]
-            modes = _mode_values(branch, columns, solution.values)
-            children = _split_count(branch, modes)
-            if by_vehicle and not children:
-                children, splits = _split_vehicle(branch, modes, master.rows.pooled_cpu), splits - 1
-            if not children or visits % _ROUND_EVERY == 0:
-                try_rounding(proof, columns, solution.values, budget)
-            if not children:
-                integer = solve_restricted_mip(decode, proof, master, branch, solution, budget)
-                bound = max(bound, integer)
-        for child in children:
-            heapq.heappush(nodes, (bound, -next(order), child))
-        finished = finished if children else min(finished, bound)
-        proof.raise_bound(min(finished, nodes[0][0] if nodes else np.inf))
-    return proof.closed or not budget.spent
+        return limits.listed * self.master.places <= _MOST_LISTED
+
+    def _dive(self, root: _Node, loss: float, work_ns: float) -> None:
+        """A primal heuristic: search with some CPU and cache kept free, so that packing is easy.
+
+        That room is worth the part `loss` of the gap. No bound is taken from this search.
+        """
+        master, cutoff = self.master, self.incumbent.cutoff
+        rows = [master.vehicles + CPU_ROW, master.vehicles + CACHE_ROW]
+        if root.relaxed is None or (prices := -root.relaxed.duals[rows])[0] <= 0:
+            return
+        joules = loss * (cutoff - self.proof.bound) / 2
+        master.lp.lower[rows] = joules / np.maximum(prices, 100 * joules) * (prices > 0)
+        relaxed = self._relax(root.branch)
+        if relaxed.bound < (cutoff := self.incumbent.cutoff):
+            steps = int(_FIRST_PACKING_STEPS + work_ns / 30)
+            limits = Limits(2 * _FIRST_LISTED, work_ns, steps, cutoff)
+            self.tree.search(root.branch, relaxed, relaxed.bound, limits, None, self.budget)
+        master.lp.lower[rows] = 0
 
 
-def dive(
-    proof: Proof, master: Master, branch: Branch, solution: LpSolution, budget: Budget
-) -> None:
-    """A primal heuristic: fix the LP's largest groups, a few at a time, and round the rest."""
-    fixed: list[int] = []
-    for _ in range(len(solution.duals.subchannel) + 1):
-        is_group = master.columns.subchannel[solution.used] != NONE
-        whole = solution.values > 1 - _INTEGRALITY
-        if not (is_group & ~whole).any():
-            break
-        largest = np.where(is_group & ~whole, solution.values, 0).argmax()
-        fixed = [*solution.used[is_group & whole], solution.used[largest]]
-        if not (deeper := master.solve(branch, np.inf, precision(proof), budget, fixed)):
-            break
-        solution = deeper
-    try_rounding(proof, master.columns[solution.used], solution.values, budget)
-
-
-def _mode_values(branch: Branch, columns: Columns, values: Floats) -> Floats:
-    """(M, 3): how much of each vehicle the LP puts in each mode."""
-    column, place = np.nonzero(columns.vehicle != NONE)
-    cells = columns.vehicle[column, place] * len(MODES) + columns.mode[column]
-    return sum_by(cells, values[column], branch.open.size).reshape(branch.open.shape)
-
-
-def _split_count(branch: Branch, modes: Floats) -> list[Branch]:
-    """The LP gains most by caching or uploading a fraction of one more task."""
-    totals = modes.sum(axis=0)
-    inside = (totals > branch.counts[0]) & (totals < branch.counts[1])
-    for mode in np.flatnonzero(inside & (np.abs(totals - totals.round()) > _INTEGRALITY))[:1]:
-        fewer, more = branch.counts.copy(), branch.counts.copy()
-        fewer[1, mode], more[0, mode] = np.floor(totals[mode]), np.ceil(totals[mode])
-        return [replace(branch, counts=fewer), replace(branch, counts=more)]
-    return []
-
-
-def _split_vehicle(branch: Branch, modes: Floats, pooled_cpu: bool) -> list[Branch]:
-    """With real CPUs the LP is no guide to packing, so every vehicle is fixed as local or not."""
-    undecided = branch.open & (branch.open.sum(axis=1, keepdims=True) > 1)
-    fractional = np.where(undecided, np.minimum(modes, 1 - modes), 0)
-    if not pooled_cpu:
-        fractional[:, LOCAL] += undecided[:, LOCAL] * (2 * _INTEGRALITY * (1 + modes[:, LOCAL]))
-    for candidates in ([LOCAL], list(MODES) if pooled_cpu else []):
-        if fractional[:, candidates].max(initial=0) > _INTEGRALITY:
-            vehicle, which = np.divmod(fractional[:, candidates].argmax(), len(candidates))
-            without, only = branch.open.copy(), branch.open.copy()
-            without[vehicle, candidates[which]] = False
-            only[vehicle] &= ~without[vehicle]
-            return [replace(branch, open=without), replace(branch, open=only)]
+def split_by_count(branch: Branch, totals: list[float]) -> list[Branch]:
+    for mode, total in enumerate(totals):
+        if abs(total - round(total)) > 1e-4:
+            fewer, more = branch.counts.copy(), branch.counts.copy()
+            fewer[1, mode], more[0, mode] = math.floor(total), math.ceil(total)
+            return [branch._replace(counts=fewer), branch._replace(counts=more)]
     return []

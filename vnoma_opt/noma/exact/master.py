@@ -1,132 +1,218 @@
-"""Column generation for `noma`, and its Lagrangian bound (docs/theory.md, section 2.3)."""
+"""The master problem of `noma`, and column generation (docs/theory.md, sections 2.2 and 2.3)."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from vnoma_opt.core.arrays import Floats, Ints
 from vnoma_opt.core.budget import Budget, count_work
-from vnoma_opt.noma.exact.columns import LOCAL, UPLOAD, Branch, Columns, Duals, PricingResult
-from vnoma_opt.noma.exact.pricing import Caches, GroupPricing
-from vnoma_opt.noma.physics import local_energy
-from vnoma_opt.optim.highs import Program, SparseColumns
+from vnoma_opt.noma.exact.kernels.generation import generate, price
+from vnoma_opt.noma.exact.kernels.groups import Request
+from vnoma_opt.noma.exact.kernels.simplex import Simplex
+from vnoma_opt.noma.exact.kernels.tables import (
+    ABOVE_ONE,
+    CACHE_ROW,
+    CACHED,
+    CPU_ROW,
+    CUT_ROW,
+    FIRST_STATION_ROW,
+    OFFLOADED,
+    OTHER_ENTRIES,
+    UPLOAD,
+    Table,
+    Tasks,
+)
+from vnoma_opt.noma.exact.tasks import most_tasks
+from vnoma_opt.optim.tolerances import ROUNDING
 
-_ADDED_PER_ROUND = 24
-_MOST_PER_ROUND = 20_000
-_ARTIFICIAL_COST = 1e3  # in cutoffs
-_USED = 1e-6
+_ADDED_A_ROUND = 4
+_FIRST_WIDTH = 2
+_MOST_ROUNDS = 1000
+_LARGEST_PATTERN = 4
+_LONGEST_CALL_NS = 1e9
+_MOST_DENSE_ROWS = 2000
+
+Arrays = TypeVar("Arrays", Table, Simplex)
+OtherSolver = Callable[[Budget], tuple[Ints, Floats, Floats] | None]
+"""Solves the LP over the master's columns: returns them, their values and the rows' duals."""
 
 
-class LinearProgram(Protocol):
-    def add_columns(self, cost: Floats, matrix: SparseColumns) -> None: ...
-    def restrict(self, low: Floats, high: Floats, lower: Floats, upper: Floats, /) -> None: ...
-    def solve_linear(self, budget: Budget) -> tuple[Floats, Floats] | None: ...
+class Branch(NamedTuple):
+    counts: Floats  # (2, 3) the least and the most offloaded, uploaded and cached tasks
+    patterns: bool
+    """Whether a cached column is all that one cache holds, and not one task in a pooled cache."""
 
 
-@dataclass(frozen=True)
-class LpSolution:
-    """A decision in the branch costs at least `bound` plus any of its columns' reduced cost."""
+class Relaxed(NamedTuple):
+    """The best bound of a column generation with its duals, and the last LP solution."""
 
     bound: float
-    duals: Duals
-    used: Ints
-    """The master's columns that the LP takes, with their `values`."""
+    duals: Floats
+    columns: Ints
     values: Floats
+    solved: bool
 
 
 class Master:
-    """The LP over the columns found so far. It keeps them, and its basis, between solves."""
+    """Its first columns are the rows' slacks and the single cached tasks. Generated ones follow."""
 
-    def __init__(
-        self,
-        caches: Caches,
-        cutoff: float,
-        new_program: Callable[[Floats, Floats, float], LinearProgram] = Program,
-    ) -> None:
-        self.caches, self.rows, self.cutoff = caches, caches.rows, cutoff
-        self.groups, self.new_program = GroupPricing(self.rows), new_program
-        slot = self.rows.slot
-        self.local = Columns.of(np.arange(slot.network.vehicles)[:, None], cost=local_energy(slot))
-        everything = Branch.everything(slot)
-        self.program = new_program(*self.rows.ranges(everything), cutoff)
-        # One artificial column meets every lower limit, so the LP always has a solution.
-        rows = np.flatnonzero(self.rows.at_least)
-        entries = np.where(rows < len(self.local), 1.0, len(self.local))
-        artificial = SparseColumns(np.array([0, len(rows)]), rows, entries)
-        self.program.add_columns(np.array([_ARTIFICIAL_COST * cutoff]), artificial)
-        self._parts, self._held = [self.local[:0]], set[tuple[int, ...]]()
-        self.add(self.local[everything.open[:, LOCAL]])
+    def __init__(self, tasks: Tasks) -> None:
+        self.tasks, self.vehicles = tasks, len(tasks.bits)
+        stations, subchannels = len(tasks.cpu_hz), len(tasks.class_of)
+        cacheable = tasks.cached_hz < np.inf
+        self.is_open = np.array([tasks.local_j < np.inf, tasks.local_j > 0, cacheable])
+        bits = tasks.bits[cacheable]
+        self.most_in_a_cache = int(
+            np.sort(bits).cumsum().searchsorted(tasks.cache_sizes[-1] * ROUNDING, "right")
+        )
+        self.may_use_patterns = self.most_in_a_cache <= _LARGEST_PATTERN
+        left_s = tasks.deadline_s - np.where(cacheable, 0, tasks.lone_s.min(axis=(0, 2)))
+        leaves = self.is_open[UPLOAD] & (left_s > 0)
+        offloaded = most_tasks(tasks.cycles[leaves] / left_s[leaves], tasks.cpu_hz)
+        most = offloaded, self.vehicles, most_tasks(bits, tasks.cache_bits)
+        self.counts = np.array([(0, 0, 0), most], dtype=float)
 
-    def with_caches(self, caches: Caches, cutoff: float) -> "Master":
-        """A master for another form of the caches, with the same CPU rows, keeping the groups."""
-        master = Master(caches, cutoff, self.new_program)
-        master.add(self.columns[self.columns.subchannel >= 0])
-        return master
+        caches = tasks.cache_bits.tolist()
+        limit = [1] * self.vehicles + [0, 0, 0, 1, 1, 1] + [subchannels] * stations
+        limit += [*np.bincount(tasks.class_of), *map(caches.count, sorted(set(caches)))]
+        self.rows, self.places = len(limit), subchannels + stations
+        self.end = self.first_generated = self.rows + self.vehicles
+        self.has_inverse = self.rows <= _MOST_DENSE_ROWS
+        self.table = self._first_table(np.array(limit, dtype=float))
+        self.lp = self._slack_basis()
+        self._counted_ns = 0.0
+
+    def _first_table(self, limit: Floats) -> Table:
+        tasks, vehicles, rows = self.tasks, self.vehicles, self.rows
+        room = self.end + 10 * _ADDED_A_ROUND * self.places
+        width = OTHER_ENTRIES + max(2 * tasks.largest, self.most_in_a_cache * self.may_use_patterns)
+        row, value = np.zeros((room, width), np.uint16), np.zeros((room, width))
+        entries, members, mode = np.zeros((3, room), np.int64)
+        cost, reduced = np.zeros((2, room))
+        row[:rows, 0], value[:rows, 0], entries[:rows] = np.arange(rows), 1, 1
+        members[:vehicles], cost[:vehicles] = 1, tasks.worth
+        single, cacheable = slice(rows, self.end), self.is_open[CACHED]
+        row[single, 0], value[single, :5] = row[:vehicles, 0], 1
+        row[single, 1:6] = [
+            vehicles + at for at in (CACHE_ROW, CPU_ROW, CACHED, OFFLOADED, CUT_ROW)
+        ]
+        value[single, 1] = tasks.bits * cacheable / (tasks.cache_bits.sum() * ROUNDING or 1)
+        value[single, 2] = np.where(cacheable, tasks.cached_hz, 0) / tasks.pooled_hz
+        entries[single], members[single], mode[single] = 6, 1, CACHED
+        upload_s = np.zeros((room, tasks.largest))
+        return Table(limit, row, value, entries, members, mode, cost, reduced, upload_s)
+
+    def _slack_basis(self) -> Simplex:
+        rows, room = self.rows, len(self.table.cost)
+        lower, upper, slope = np.zeros((3, room))
+        upper[:rows] = self.table.limit * ABOVE_ONE
+        return Simplex(
+            inverse=np.eye(rows * self.has_inverse),
+            basic=np.arange(rows),
+            values=np.zeros(rows),
+            duals=np.zeros(rows),
+            lower=lower,
+            upper=upper,
+            is_basic=np.arange(room) < rows,
+            at_upper=np.zeros(room, bool),
+            slope=slope,
+            blocking=np.zeros(room, np.int64),
+            scratch=np.zeros((3, rows)),
+            pivots=np.zeros(1, np.int64),
+            work=np.zeros(1),
+        )
 
     @property
-    def columns(self) -> Columns:
-        if len(self._parts) > 1:
-            self._parts = [Columns.join(self._parts)]
-        return self._parts[0]
+    def work_ns(self) -> float:
+        """The work done so far, estimated from the sizes of its steps."""
+        return float(self.lp.work[0])
 
-    def add(self, columns: Columns) -> bool:
-        """Add those not yet held: inexact duals can price a column in again. Says if any was."""
-        count_work(300 + 3 * len(columns))
-        identities = columns.identities()
-        new = [row for row, key in enumerate(identities) if key not in self._held]
-        if new:
-            columns = columns[new]
-            self._held.update(identities)
-            cost = np.minimum(columns.cost, _ARTIFICIAL_COST * self.cutoff)
-            self.program.add_columns(cost, self.rows.matrix(columns))
-            self._parts.append(columns)
-        return bool(new)
+    def count_work(self, more_ns: float = 0.0) -> None:
+        self.lp.work[0] += more_ns
+        count_work(50 + (self.work_ns - self._counted_ns) / 1000)
+        self._counted_ns = self.work_ns
 
-    def price(self, duals: Duals, below: float, count: int) -> list[PricingResult]:
-        """The columns of each mode whose reduced cost is under `below`."""
-        reduced = self.local.cost - duals.earned[LOCAL]
-        listed = reduced < below
-        return [
-            PricingResult(self.local[listed], reduced[listed], below, -reduced.clip(max=0).sum()),
-            self.groups.price(duals, below, count),
-            self.caches.price(duals, below, count),
-        ]
+    def enter(self, branch: Branch) -> None:
+        counted = slice(self.vehicles, self.vehicles + CPU_ROW)
+        self.lp.upper[counted], self.lp.lower[counted] = -branch.counts
 
-    def solve(
+    def relax(
         self,
         branch: Branch,
-        enough: float,
+        cutoff: float,
         precision: float,
         budget: Budget,
-        fixed: Sequence[int] = (),
-    ) -> LpSolution | None:
-        """Generate columns until the bound is `enough`, or within `precision` of the LP's value.
-
-        The `fixed` columns are taken whole. Returns None if the budget ends before the first LP.
-        """
-        upper = np.append(np.inf, np.where(branch.admits(self.columns), np.inf, 0.0))
-        lower = np.zeros(len(upper))
-        lower[1:][list(fixed)] = 1
-        self.program.restrict(*self.rows.ranges(branch), lower, upper)
-        count_work(200 + 0.3 * len(upper))
-        best, count = None, _ADDED_PER_ROUND
-        while not budget.spent and (solved := self.program.solve_linear(budget)):
-            values, duals = solved[0][1:], Duals.of(self.rows, branch, solved[1])
-            results = self.price(duals, 0.0, count)
-            bound, used = duals.value - sum(each.correction for each in results), values > _USED
-            kept = (best.bound, best.duals) if best and best.bound > bound else (bound, duals)
-            best = LpSolution(*kept, np.flatnonzero(used), values[used])
-            tolerated = precision * abs(duals.value)
-            if best.bound >= enough or bound >= duals.value - tolerated:
-                break
-            if not fixed and best.bound >= duals.value - tolerated:
-                break
-            noise = max(1e-10 * self.cutoff, 1e-2 * tolerated / len(solved[1]))
-            new = [each.columns[each.reduced < -noise] for each in results[UPLOAD:]]
-            if not self.add(Columns.join(new)):
-                if min(each.floor for each in results) >= -noise or count > _MOST_PER_ROUND:
+        other_solver: OtherSolver | None = None,
+    ) -> Relaxed:
+        """Generate columns until the bound reaches the cutoff, or is that near the LP's value."""
+        self.enter(branch)
+        bound, duals, width, solved = -np.inf, np.zeros(self.rows), _FIRST_WIDTH, False
+        found = None
+        for _ in range(_MOST_ROUNDS):
+            self._make_room(_ADDED_A_ROUND)
+            if other_solver:
+                if not (latest := other_solver(budget)):
                     break
-                count *= 4
-        return best
+                found = latest
+                self.lp.duals[:] = found[2]
+            ask = Request(-1e-11 * cutoff, _ADDED_A_ROUND, True, width, allowed_ns(budget))
+            given = self.tasks, self.table, self.lp, self.is_open, branch.patterns, self.end
+            end, own_bound, value, solved = generate(*given, ask, cutoff, not other_solver)
+            self.count_work()
+            added, self.end = end - self.end, end
+            if own_bound > bound:
+                bound, duals = own_bound, self.lp.duals.copy()
+            if bound >= cutoff or budget.spent or (solved and bound >= value * (1 - precision)):
+                break
+            if not added:
+                if width > self.vehicles:
+                    break
+                width = self.vehicles + 1
+        columns, values = found[:2] if found else (self.lp.basic.copy(), self.lp.values.copy())
+        return Relaxed(bound, duals, columns, values, solved)
+
+    def price(self, duals: Floats, patterns: bool, ask: Request) -> tuple[Ints, float]:
+        """Columns that last until the next pricing, and a floor under all other reduced costs."""
+        self._make_room(ask.most)
+        given = self.tasks, self.table, duals, self.is_open, patterns, self.end
+        end, floor, _, work_ns = price(*given, ask)
+        self.count_work(work_ns)
+        return np.arange(self.end, end), floor
+
+    def totals(self, relaxed: Relaxed) -> list[float]:
+        """How many tasks an LP solution offloads, uploads and caches."""
+        tasks = relaxed.values * self.table.members[relaxed.columns]
+        _, sent, cached = np.bincount(self.table.mode[relaxed.columns], tasks, 3).tolist()
+        return [sent + cached, sent, cached]
+
+    def members(self, columns: Ints) -> tuple[Ints, Ints]:
+        """Each column's vehicles, and the stations that they upload to, both padded with -1."""
+        sizes, row = self.table.members[columns, None], self.table.row[columns].astype(np.int64)
+        place = np.arange(sizes.max(initial=1))
+        sends = (place < sizes) & (self.table.mode[columns, None] == UPLOAD)
+        station = np.take_along_axis(row, (sizes + place) * sends, axis=1)
+        station = np.where(sends, station - self.vehicles - FIRST_STATION_ROW, -1)
+        return np.where(place < sizes, row[:, : len(place)], -1), station
+
+    def _make_room(self, most_a_place: int) -> None:
+        room = len(self.table.cost)
+        if (missing := self.end + 2 * most_a_place * self.places - room) > 0:
+            more = max(missing, room)
+            self.table = _grown(self.table, more, Table._fields[1:])
+            by_column = "lower", "upper", "is_basic", "at_upper", "slope", "blocking"
+            self.lp = _grown(self.lp, more, by_column)
+
+
+def allowed_ns(budget: Budget, most: float = _LONGEST_CALL_NS) -> float:
+    """The work that one compiled call may take. It sees neither the clock nor Ctrl-C."""
+    return float(min(most, 1e3 * budget.work_left, 1e9 * budget.seconds_left))
+
+
+def _grown(arrays: Arrays, more: int, names: tuple[str, ...]) -> Arrays:
+    grown = {}
+    for name in names:
+        old = getattr(arrays, name)
+        grown[name] = np.zeros((len(old) + more, *old.shape[1:]), old.dtype)
+        grown[name][: len(old)] = old
+    return arrays._replace(**grown)

@@ -1,96 +1,50 @@
-"""The exact method for `noma`: the pooled, pattern and exact masters in turn.
+"""The exact method for `noma`, from start to end (docs/theory.md, section 2.10)."""
 
-See docs/theory.md, section 2.11.
-"""
-
-from dataclasses import replace
-
-import numpy as np
-
-from vnoma_opt.core.arrays import Ints
 from vnoma_opt.core.budget import Budget
-from vnoma_opt.noma.cpu import overloaded
-from vnoma_opt.noma.exact.branch_and_price import branch_and_price, dive, precision
-from vnoma_opt.noma.exact.cache_patterns import CachePatterns
-from vnoma_opt.noma.exact.columns import Branch, Columns
-from vnoma_opt.noma.exact.master import LpSolution, Master
-from vnoma_opt.noma.exact.pricing import CachedTasks
-from vnoma_opt.noma.exact.rounding import from_exact, from_patterns, offer_repaired, try_rounding
-from vnoma_opt.noma.heuristics import ha
-from vnoma_opt.noma.repair import repair
-from vnoma_opt.noma.types import Decision, Slot
+from vnoma_opt.noma.exact.branch_and_price import BranchAndPrice, precision
+from vnoma_opt.noma.exact.incumbent import Incumbent
+from vnoma_opt.noma.exact.kernels.tree import STEP_WORK
+from vnoma_opt.noma.exact.master import Branch, Master, allowed_ns
+from vnoma_opt.noma.exact.tasks import is_small, tasks_of
+from vnoma_opt.noma.types import Decision
+from vnoma_opt.optim.compiled import small_job
 from vnoma_opt.optim.proof import Proof
 
-_WORTH_COMPILING = 7
+_TIME_FOR_PLAIN_PYTHON_S = 10
+_WORTH_SPARSE_ROWS = 400
+_FILLING_STEPS = (0, 100_000, 1_000_000, 10_000_000)
 
 
 def improve(proof: Proof, budget: Budget) -> None:
-    slot: Slot = proof.slot
-
-    def done() -> bool:
-        return proof.closed or budget.spent
-
     if proof.decision is None:
-        proof.update_incumbent(
-            repair(slot, ha(slot, np.random.default_rng(0)))
-            if budget.seconds_left
-            else Decision.all_local(slot)
-        )
-    if done():
+        proof.update_incumbent(Decision.all_local(proof.slot))
+    if proof.closed or not budget.seconds_left:
         return
-    everything = Branch.everything(slot)
-    pooled = Master(CachedTasks(slot, pooled=True), proof.cutoff)
-    if root := pooled.solve(everything, proof.cutoff, precision(proof), budget.share(0.6)):
-        proof.raise_bound(root.bound)
-    if root is None or proof.closed:
-        return
-    dive(proof, pooled, everything, root, budget)
-
-    def fixed_branch() -> Branch:
-        return _reduced_cost_fixing(proof, pooled, everything, root)
-
-    if not (done() or root.duals.cpu.any()):
-        patterns = CachePatterns.if_few(proof, root)
-        if not (patterns or done()):  # a better decision leaves fewer tasks worth caching
-            branch_and_price(proof, pooled, fixed_branch(), _decode_pooled, budget.share(0.3))
-            patterns = None if done() else CachePatterns.if_few(proof, root)
-        if patterns and not done():
-            master = pooled.with_caches(patterns, proof.cutoff)
-            branch_and_price(proof, master, fixed_branch(), _decode_patterns, budget.share(0.5))
-    if not done() and slot.network.vehicles >= _WORTH_COMPILING:
-        from vnoma_opt.noma.exact.enumeration import enumerate_decisions  # loads Numba
-
-        enumerate_decisions(proof, pooled, fixed_branch(), root, budget.share(0.9))
-    if not done():
-        master = Master(CachedTasks(slot, pooled=False), proof.cutoff)
-        branch_and_price(proof, master, fixed_branch(), _decode_exact, budget)
+    with small_job(is_small(proof.slot) and budget.time_limit_s >= _TIME_FOR_PLAIN_PYTHON_S):
+        incumbent = Incumbent(proof, master := Master(tasks_of(proof.slot, proof.most_cost)))
+        is_large = master.rows > _WORTH_SPARSE_ROWS
+        if greedy_first := proof.decision is None or is_large:
+            incumbent.choose_greedily()
+        if is_large and not (incumbent.closes or budget.spent):
+            _round_sparse_root(incumbent, budget)
+        if master.has_inverse and not incumbent.closes:
+            BranchAndPrice(incumbent, budget).run()
+        if not (incumbent.closes or greedy_first):  # the budget may have ended before any rounding
+            incumbent.choose_greedily()
+        incumbent.offer()
 
 
-def _reduced_cost_fixing(proof: Proof, pooled: Master, branch: Branch, root: LpSolution) -> Branch:
-    """Close the modes whose reduced cost alone reaches the cutoff (section 2.6)."""
-    threshold, still_open = proof.cutoff - root.bound, branch.open.copy()
-    for mode, priced in enumerate(pooled.price(root.duals, threshold, 1)):
-        if priced.floor >= threshold:
-            still_open[:, mode] &= np.isin(np.arange(len(still_open)), priced.columns.vehicle)
-    return replace(branch, open=still_open)
+def _round_sparse_root(incumbent: Incumbent, budget: Budget) -> None:
+    """A dense inverse is slow with many rows. There the root's LP nearly always closes the gap."""
+    from vnoma_opt.noma.exact.sparse_lp import SparseLp
+    from vnoma_opt.optim.highs import Program
 
-
-def _decode_pooled(proof: Proof, columns: Columns, budget: Budget) -> list[Ints]:
-    try_rounding(proof, columns, np.ones(len(columns)), budget)
-    return []
-
-
-def _decode_patterns(proof: Proof, columns: Columns, budget: Budget) -> list[Ints]:
-    offer_repaired(proof, from_patterns(proof.slot, columns), budget)
-    return []
-
-
-def _decode_exact(proof: Proof, columns: Columns, budget: Budget) -> list[Ints]:
-    decision = from_exact(proof.slot, columns)
-    if (score := offer_repaired(proof, decision, budget)).feasible:
-        return []
-    # The MIP's shares are rounded down, so its columns can overfill a cache or a CPU.
-    full = np.flatnonzero(overloaded(proof.slot, decision))
-    cuts = [columns.cache == i for i in np.flatnonzero(score.excess["C10"])]
-    cuts += [(columns.executor == j).any(axis=1) for j in full]
-    return [np.flatnonzero(cut) for cut in cuts]
+    master, proof, cutoff = incumbent.master, incumbent.proof, incumbent.cutoff
+    branch = Branch(master.counts, master.may_use_patterns)
+    solver = SparseLp(master, branch.patterns, cutoff, Program)
+    root = master.relax(branch, cutoff, precision(proof.gap), budget, solver)
+    proof.raise_bound(root.bound)
+    for steps in _FILLING_STEPS:
+        if not (incumbent.closes or (steps and budget.spent)):
+            allowed = int(min(steps, allowed_ns(budget) / STEP_WORK))
+            incumbent.round(root.columns, root.values, root.duals, allowed)

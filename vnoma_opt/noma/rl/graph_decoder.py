@@ -6,24 +6,23 @@ are then filled around each plan.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Bools, Floats, Ints, rank_within, sum_by
+from vnoma_opt.core.arrays import Bools, Floats, Ints, energy, rank_within, sum_by
 from vnoma_opt.noma.cpu import balanced, with_cpu_by_need
 from vnoma_opt.noma.evaluate import evaluate
-from vnoma_opt.noma.exact.columns import MODES, Columns, Duals
-from vnoma_opt.noma.exact.pricing import CachedTasks, GroupPricing
-from vnoma_opt.noma.exact.rounding import (
-    holders,
-    offer_repaired,
-    offloading_worth,
-    with_caches,
-    with_uploads,
-)
+from vnoma_opt.noma.exact.kernels.groups import Request
+from vnoma_opt.noma.exact.kernels.tables import FIRST_STATION_ROW, UPLOAD
+from vnoma_opt.noma.exact.master import Master
+from vnoma_opt.noma.exact.tasks import is_small, tasks_of
 from vnoma_opt.noma.physics import most_cost
+from vnoma_opt.noma.repair import repair
+from vnoma_opt.noma.rl.cache_filling import holders, with_caches
 from vnoma_opt.noma.rl.graph import CACHES, FIRST_SUBCHANNEL, VEHICLE, unit_joules
 from vnoma_opt.noma.types import NONE, Decision, Slot
+from vnoma_opt.optim.compiled import small_job
 from vnoma_opt.optim.proof import Proof
 
 # Tuned on slots of 12 to 60 vehicles. Worth is in a typical task's local energy.
@@ -37,6 +36,15 @@ _CHECKED = 16
 _CLOSED = 1e30
 _NEVER = -1e4
 _MOST_CELLS = 1_000_000
+_PRICING_NS = 2e6
+
+
+class _Groups(NamedTuple):
+    """G sets of uploads that share a subchannel, padded with NONE."""
+
+    vehicle: Ints  # (G, the most in a group)
+    station: Ints
+    cost: Floats  # (G,)
 
 
 @dataclass(frozen=True)
@@ -56,17 +64,19 @@ def decode(slot: Slot, of_tasks: Floats, candidates: int) -> Decision:
     log_probability[:, VEHICLE] = 0
     log_probability[slot.data_bits > 0] = of_tasks
     width = min(candidates, _MOST_CELLS // slot.gain[..., 0].size + 1)
-    columns, plans = _beam(slot, log_probability, width)
-    worth = offloading_worth(slot) * ~plans.sending[:, :NONE]
+    with small_job(is_small(slot)):
+        master = Master(tasks_of(slot, most_cost(slot)))
+        groups, plans = _beam(slot, master, log_probability, width)
+    worth = master.tasks.worth * ~plans.sending[:, :NONE]
 
     def built(plan: int, holder: Ints) -> Decision:
-        return with_caches(with_uploads(slot, columns[plans.groups[plan]]), holder)
+        return with_caches(_with_uploads(slot, groups, plans.groups[plan]), holder)
 
     if candidates == 1:
         alone = built(0, _first_fit(slot, worth[0] > 0, log_probability[:, CACHES]))
         return with_cpu_by_need(slot, balanced(slot, alone))
     held = np.stack([holders(slot, worth, _CORE, first) for first in (True, False)])
-    cost = columns.cost[plans.groups].sum(axis=1) + (worth * (held == NONE)).sum(axis=2)
+    cost = groups.cost[plans.groups].sum(axis=1) + (worth * (held == NONE)).sum(axis=2)
     # Those costs ignore the CPUs, so the cheapest few are checked, and mended if need be.
     best = Proof(slot, evaluate, most_cost(slot), gap=0.0)
     best.update_incumbent(Decision.all_local(slot))
@@ -75,8 +85,18 @@ def decode(slot: Slot, of_tasks: Floats, candidates: int) -> Decision:
     ):
         if cost[packing, plan] >= best.cost * (1 - 1e-9):
             break
-        offer_repaired(best, built(plan, held[packing, plan]))
+        decision = built(plan, held[packing, plan])
+        if not best.update_incumbent(with_cpu_by_need(slot, decision)).feasible:
+            best.update_incumbent(repair(slot, with_cpu_by_need(slot, balanced(slot, decision))))
     return best.decision or Decision.all_local(slot)
+
+
+def _with_uploads(slot: Slot, groups: _Groups, of_subchannel: Ints) -> Decision:
+    decision = Decision.all_local(slot)
+    k, member = np.nonzero(groups.vehicle[of_subchannel] != NONE)
+    m, i = (each[of_subchannel[k], member] for each in (groups.vehicle, groups.station))
+    decision.station[m], decision.executes_at[m], decision.subchannel[m] = i, i, k
+    return decision
 
 
 def _first_fit(slot: Slot, waiting: Bools, appeal: Floats) -> Ints:
@@ -88,47 +108,63 @@ def _first_fit(slot: Slot, waiting: Bools, appeal: Floats) -> Ints:
     return holder
 
 
-def _beam(slot: Slot, log_probability: Floats, width: int) -> tuple[Columns, _Plans]:
-    network, pricing = slot.network, GroupPricing(CachedTasks(slot, pooled=True).rows)
+def _beam(
+    slot: Slot, master: Master, log_probability: Floats, width: int
+) -> tuple[_Groups, _Plans]:
+    network, tasks = slot.network, master.tasks
     sends = np.logaddexp.reduce(log_probability[:, FIRST_SUBCHANNEL:], axis=1)
     odds = sends - np.logaddexp(log_probability[:, VEHICLE], log_probability[:, CACHES])
     senders = int(np.exp(sends).sum() + 1.2)  # one too few costs far more than one too many
     contenders = np.sort(odds[odds > _NEVER / 2])[-senders - 1 :]
     odds -= contenders[0] if len(contenders) else 0
     # The odds already count the vehicle's best link, so only what a group adds to it is charged.
-    alone_j = np.nan_to_num(pricing.lone_cost.min(axis=(1, 2)), posinf=0)
+    alone_s = tasks.lone_s.min(axis=(0, 2))
+    alone_j = np.where(alone_s < tasks.deadline_s, energy(tasks.power_w, alone_s), 0)
     unit_j = unit_joules(slot)
     worth = alone_j + _WORTH_OF_ODDS * unit_j * odds.clip(-_LONGEST_ODDS, _LONGEST_ODDS)
-    worth[alone_j >= offloading_worth(slot)] = -np.inf
+    master.is_open[UPLOAD] &= alone_j < tasks.worth
     plans = _Plans(
         np.zeros((1, 0), dtype=np.int64),
         np.zeros((1, network.vehicles + 1), dtype=bool),
         np.zeros((1, network.stations)),
         np.zeros(1),
     )
-    listed: list[Columns] = []
-    count = (width + _SPARE_GROUPS) * (4 if pricing.largest > 2 else 1)
+    listed: list[_Groups] = []
+    count = (width + _SPARE_GROUPS) * (4 if tasks.largest > 2 else 1)
     for k in range(network.subchannels):
-        earned = np.where(plans.sending[:, :NONE].all(axis=0), -np.inf, worth)
-        prices = Duals(
-            earned=np.tile(earned, (len(MODES), 1)),
-            subchannel=_CLOSED * (np.arange(network.subchannels) != k),
-            station=np.where((plans.at_station >= network.subchannels).all(axis=0), _CLOSED, 0.0),
-            cache=np.zeros(1),
-            cpu=np.zeros(1),
-            value=0.0,
-        )
-        listing = pricing.price(prices, _WORST_GROUP * unit_j, count)
-        offered = Columns.join([listing.columns, Columns.of(np.full((1, 1), NONE))])
+        master.is_open[UPLOAD] &= ~plans.sending[:, :NONE].all(axis=0)
+        is_full = (plans.at_station >= network.subchannels).all(axis=0)
+        offered, net_j = _best_groups(master, worth, is_full, k, _WORST_GROUP * unit_j, count)
         due = senders * (k + 1) / network.subchannels
-        plans = _extended(slot, plans, offered, np.append(listing.reduced, 0), due, width)
-        plans.groups[:, k] += sum(map(len, listed))
+        plans = _extended(slot, plans, offered, net_j, due, width)
+        plans.groups[:, k] += sum(len(each.cost) for each in listed)
         listed.append(offered)
-    return Columns.join(listed), plans
+    return _Groups(*map(np.concatenate, zip(*listed, strict=True))), plans
+
+
+def _best_groups(
+    master: Master, worth: Floats, is_full: Bools, k: int, below_j: float, count: int
+) -> tuple[_Groups, Floats]:
+    """A subchannel's groups, with their energy less their senders' worth. The last is empty."""
+    tasks, duals = master.tasks, np.zeros(master.rows)
+    own = tasks.class_of[k]
+    closed = np.append(is_full, np.arange(len(tasks.gain)) != own)
+    duals[: len(worth)] = worth
+    duals[len(worth) + FIRST_STATION_ROW :][: len(closed)] = -_CLOSED * closed
+    most = -(-count // int((tasks.class_of == own).sum()))  # equal subchannels are priced together
+    ask = Request(float(below_j), most, False, len(worth), _PRICING_NS * len(tasks.gain))
+    columns, _ = master.price(duals, False, ask)
+    members = np.full((2, len(columns) + 1, tasks.largest), NONE)
+    vehicle, station = master.members(columns)
+    members[:, :-1, : vehicle.shape[1]] = vehicle, station
+    cost, net_j = (
+        np.append(each[columns], 0) for each in (master.table.cost, master.table.reduced)
+    )
+    return _Groups(members[0], members[1], cost), net_j
 
 
 def _extended(
-    slot: Slot, plans: _Plans, offered: Columns, net_j: Floats, due: float, width: int
+    slot: Slot, plans: _Plans, offered: _Groups, net_j: Floats, due: float, width: int
 ) -> _Plans:
     """The best plans with another group: one for each set of senders, most with about `due`."""
     network = slot.network

@@ -1,4 +1,4 @@
-"""Fractional `edge-cloud` placements in perspective form, by CVXPY (docs/theory.md, section 4)."""
+"""Fractional `edge-cloud` placements in perspective form, by CVXPY (docs/theory-mec.md, 5)."""
 
 from typing import Any
 

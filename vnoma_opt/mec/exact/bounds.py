@@ -17,7 +17,7 @@ from vnoma_opt.optim.proof import Proof
 def hopeless_tasks(stated: Table) -> list[int]:
     possible = possible_alone(as_evaluated(stated))
     tasks = np.arange(len(stated.first_option) - 1)
-    return np.setdiff1d(tasks, stated.options["task"][possible]).tolist()
+    return list(map(int, np.setdiff1d(tasks, stated.options["task"][possible])))
 
 
 def price_bound(stated: Table, resource_prices: Floats, limit_prices: Floats) -> float:

@@ -16,7 +16,7 @@ from vnoma_opt.optim.compiled import compiled
 class Candidates(NamedTuple):
     """Rows are the block's resources and limits, and then each resource's `deadline_row`."""
 
-    index: Ints
+    options: Ints
     gains: Floats
     weights: Floats
     room: Floats

@@ -36,9 +36,9 @@ def dive(incumbent: Incumbent, relaxed: Relaxation, search: SearchPart | None) -
         below = None
         if node := restriction(relaxed.table, allowed, splits):
             if search and (node.decided < 0).sum() <= _FEW_ENOUGH_TO_SEARCH:
-                search, now = None, search
-                if (yield from now(node.allowed)):
+                if (yield from search(node.allowed)):
                     return
+                search = None
             below = Relaxation(relaxed.table, relaxed.blocks, node, relaxed.start(), proof)
             yield from below.solve(0.15)
         if below and below.bound < proof.cutoff:

@@ -23,7 +23,7 @@ def _multiplier(gains: Floats, weights: Floats, count: int, room: float, slope: 
             elif total + weights[pivot] < room + slope * price:
                 high = price
             else:
-                return price
+                return float(price)
     total = 0.0
     for other in range(count):
         total += weights[other] * (gains[other] > low * weights[other] * (1 + 1e-12))

@@ -31,7 +31,8 @@ class Pool:
     def __init__(self, table: Table, blocks: Blocks, node: Restriction, columns: Columns) -> None:
         self.table, self.blocks, self.node, self.columns = table, blocks, node, columns
         self.task = task = table.options["task"]
-        self.weights = self.mean_split = self.split_spread = np.zeros(len(task))
+        self.weights: Floats = np.zeros(len(task))
+        self.mean_split = self.split_spread = self.weights
         self.set_weights = np.zeros(0)
         self.splittable = np.flatnonzero(node.allowed & table.options["splittable"])
         singles = node.allowed & (blocks.home < 0)

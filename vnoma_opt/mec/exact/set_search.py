@@ -124,7 +124,7 @@ def search_sets(
         for index in later_ones:
             enough += max(profit[index], 0.0)
         cost = set_cost(table, outer, chosen, ones, free, free_row, levels, rows, enough)
-        value, count, worst = paid + cost, 0, values.argmax()
+        value, count, worst = paid + cost, 0, int(values.argmax())
         for at in range(len(values)):  # of the sets with the same tasks, only the best is kept
             worst = at if abs(keys[at] - key) < 1e-9 else worst
         if cost < enough and value < min(best + effort.window, values[worst]):
@@ -180,7 +180,7 @@ def search_sets(
                     else row
                 )
             for at in range(count):
-                rank[found.index[at]], sizes[at] = at, weights[row, at]
+                rank[found.options[at]], sizes[at] = at, weights[row, at]
                 costs[at], span = -gains[at] - prices[row] * sizes[at], max(span, sizes[at])
             span += 0.55 * prices[row]
             if span > 0:
@@ -191,7 +191,7 @@ def search_sets(
 
         later = 0.0
         for at in range(count - 1, -1, -1):  # a child takes one candidate, and only later ones
-            task = options[found.index[at]]["task"]
+            task = options[found.options[at]]["task"]
             bounds[depth + 1, at] = value - gains[at] - (later - best_of_task[task])
             later += max(gains[at] - best_of_task[task], 0.0)
             best_of_task[task] = max(best_of_task[task], gains[at])
@@ -201,7 +201,7 @@ def search_sets(
         if is_put_back:
             bounds[1, turns[1] - 1] = least
         for at in range(count):
-            index, bound = found.index[at], bounds[depth + 1, at]
+            index, bound = found.options[at], bounds[depth + 1, at]
             best_of_task[options[index]["task"]] = 0.0
             if is_put_back:
                 continue
@@ -212,12 +212,12 @@ def search_sets(
                 load = path_load[depth] + sizes[rank[index]]
                 completion = interpolate(tables, rank[index] + 1, load * per_unit)
                 bound = max(bound, path_cost[depth] + costs[rank[index]] + load**2 + completion)
-            found.index[left], bounds[depth + 1, left], left = index, bound, left + 1
+            found.options[left], bounds[depth + 1, left], left = index, bound, left + 1
 
         depth += 1
         counts[depth] = left
         while depth > 0:  # the child with the least bound is next
-            at = bounds[depth, : counts[depth]].argmin() if counts[depth] else 0
+            at = int(bounds[depth, : counts[depth]].argmin()) if counts[depth] else 0
             bound = bounds[depth, at] if counts[depth] else inf
             if bound < threshold and work < effort.most_work and depth <= deepest:
                 members[decided + depth - 1] = index = offered[depth, at]

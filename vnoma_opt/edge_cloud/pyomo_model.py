@@ -37,9 +37,9 @@ class Model(SlotModel):
         N, S = range(slot.tasks), range(work.servers)
         # A share is of the stated capacity, so the tolerance lets shares add up to `wider`.
         wider = 1 + tolerance
-        usable, deadline_s = work.usable[0], slot.deadline_s * wider
-        air_s, run_s = (work.air_s[:, 0] * wider).tolist(), (work.run_s[0] * wider).tolist()
-        wire_s = (deadline_s[:, None] - work.spare_s[0]).clip(0).tolist()
+        usable, deadline_s = work.usable, slot.deadline_s * wider
+        air_s, run_s = (work.air_s[:, 0] * wider).tolist(), (work.run_s * wider).tolist()
+        wire_s = (deadline_s[:, None] - work.spare_s).clip(0).tolist()
 
         self.pyomo = p = pyo.ConcreteModel("edge-cloud")
         p.x = Var(N, S, domain=Binary, bounds=lambda p, n, s: (0, int(usable[n, s])))
@@ -62,7 +62,7 @@ class Model(SlotModel):
         # Each curve is (time, share, whether it applies, the most time that the deadline allows).
         self.curves = [(p.air[n], p.b[n], 1, deadline_s[n] / air_s[n]) for n in N if air_s[n]]
         self.curves += [
-            (p.run[n, s], p.f[n, s], p.x[n, s], work.spare_s[0, n, s] / run_s[n][s])
+            (p.run[n, s], p.f[n, s], p.x[n, s], work.spare_s[n, s] / run_s[n][s])
             for n, s in p.x
             if run_s[n][s]
         ]
@@ -79,7 +79,7 @@ class Model(SlotModel):
 
         terms = [(float(slot.tx_power_w[n]) * air_s[n], p.air[n]) for n in N]
         for n, s in np.argwhere(usable).tolist():
-            terms.append((float(work.wire_j[0, n, s]), p.x[n, s]))
+            terms.append((float(work.wire_j[n, s]), p.x[n, s]))
             terms.append((float(slot.network.server_power_w[s]) * run_s[n][s], p.run[n, s]))
         self.set_cost(terms)
 

@@ -32,18 +32,18 @@ def relax(proof: Proof, budget: Budget) -> None:
 
 def _capacity_prices(work: Workload, cutoff: float, budget: Budget) -> list[Floats]:
     """One variable of each kind for every usable (task, server) pair."""
-    task, server = np.nonzero(work.usable[0])
+    task, server = np.nonzero(work.usable)
     tasks, rsu = len(work.rsu), work.rsu[task, 0]
     # Shares are counted in fair shares and times in their multiples, so every cone is about 1.
     on_server, on_rsu = max(tasks / work.servers, 1), np.bincount(work.rsu[:, 0])[rsu]
-    air_s, run_s = work.air_s[task, 0] * on_rsu, work.run_s[0, task, server] * on_server
-    spare_s = work.spare_s[0, task, server]
+    air_s, run_s = work.air_s[task, 0] * on_rsu, work.run_s[task, server] * on_server
+    spare_s = work.spare_s[task, server]
 
     placed, cpu, bandwidth, run, air = (cp.Variable(len(task), nonneg=True) for _ in range(5))
     joules = (
-        work.wire_j[0, task, server] @ placed
+        work.wire_j[task, server] @ placed
         + (work.tx_power_w[task, 0] * air_s) @ air
-        + (work.server_power_w[0, task, server] * run_s) @ run
+        + (work.server_power_w[server] * run_s) @ run
     )
     used = cp.hstack(
         [

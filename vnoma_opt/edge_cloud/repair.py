@@ -24,7 +24,7 @@ def repair(slot: Slot, decision: Decision) -> Decision:
     if evaluate(slot, decision).feasible:
         return decision
     work = Workload.of(slot)
-    usable, server = work.usable[0], decision.server.copy()
+    usable, server = work.usable, decision.server.copy()
     if not usable.any(axis=1).all():
         return decision
     wire_s = np.where(usable, wire(slot, np.arange(work.servers)[:, None])[0].T, np.inf)

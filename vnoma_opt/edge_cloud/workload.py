@@ -13,7 +13,7 @@ from vnoma_opt.optim.tolerances import ROUNDING
 
 @dataclass(frozen=True)
 class Workload:
-    """B placements of N tasks, each task with O options: every server, or the one it is on.
+    """N tasks on S servers, for the general model, the relaxation and the heuristics.
 
     An option that misses its deadline even with everything to itself has an infinite `wire_j`.
     """
@@ -22,9 +22,8 @@ class Workload:
     rsu: Ints  # (N, 1)
     tx_power_w: Floats  # (N, 1)
     air_s: Floats  # (N, 1) with all of the RSU's bandwidth
-    server: Ints  # (B, N, O)
-    server_power_w: Floats
-    run_s: Floats  # with all of the server's CPU
+    server_power_w: Floats  # (S,)
+    run_s: Floats  # (N, S) with all of the server's CPU
     wire_j: Floats
     spare_s: Floats  # the deadline less the wire time
 
@@ -42,11 +41,10 @@ class Workload:
             rsu=slot.rsu[:, None],
             tx_power_w=slot.tx_power_w[:, None],
             air_s=np.where(usable.any(axis=1, keepdims=True), air_s, 0.0),
-            server=np.broadcast_to(servers, run_s.shape)[None],
-            server_power_w=np.broadcast_to(slot.network.server_power_w, run_s.shape)[None],
-            run_s=np.where(usable, run_s, 0.0)[None],
-            wire_j=np.where(usable, wire_j, np.inf)[None],
-            spare_s=np.where(usable & (spare_s > 0), spare_s, slot.deadline_s[:, None])[None],
+            server_power_w=slot.network.server_power_w,
+            run_s=np.where(usable, run_s, 0.0),
+            wire_j=np.where(usable, wire_j, np.inf),
+            spare_s=np.where(usable & (spare_s > 0), spare_s, slot.deadline_s[:, None]),
         )
 
     @property
@@ -62,13 +60,13 @@ def hz_per_watt(slot: Slot) -> Floats:
 
 def typical_cost(work: Workload) -> float:
     """Without wires and deadlines, and with each task spread evenly over the servers."""
-    run = np.sqrt(work.server_power_w * work.run_s)[0].sum(axis=0) / work.servers
+    run = np.sqrt(work.server_power_w * work.run_s).sum(axis=0) / work.servers
     air = sum_by(work.rsu[:, 0], np.sqrt(work.tx_power_w * work.air_s)[:, 0], work.servers)
     return float(run @ run + air @ air)
 
 
 def hopeless_tasks(slot: Slot) -> list[int]:
-    return np.flatnonzero(~Workload.of(slot).usable[0].any(axis=1)).tolist()
+    return np.flatnonzero(~Workload.of(slot).usable.any(axis=1)).tolist()
 
 
 def most_cost(slot: Slot) -> float:

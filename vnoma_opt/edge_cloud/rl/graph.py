@@ -17,12 +17,12 @@ def graph(slot: Slot) -> Graph | None:
     if not slot.tasks:
         return None
     work = Workload.of(slot)
-    usable, run_s, spare_s = work.usable[0], work.run_s[0], work.spare_s[0]
+    usable, run_s, spare_s = work.usable, work.run_s, work.spare_s
     weight, speed = np.sqrt(slot.cycles)[:, None], hz_per_watt(slot)
     fair_share = safe_divide(speed, speed.sum())
     usage = safe_divide(safe_divide(weight, weight.sum()) * (fair_share > 0), fair_share)
     unit_j = safe_divide(weight.sum() ** 2, speed.sum()) / slot.tasks + _TINY
-    wire = np.where(usable, work.wire_j[0], 0) / unit_j
+    wire = np.where(usable, work.wire_j, 0) / unit_j
     own = work.rsu == np.arange(work.servers)
     at_home = (usage * own).sum(axis=0)
     size = safe_divide(weight, weight.mean())
@@ -51,6 +51,6 @@ def decode(slot: Slot, log_probability: Floats, candidates: int) -> Decision:
     if not slot.tasks:
         return Decision(slot.rsu, np.zeros(0), np.zeros(0))
     work = Workload.of(slot)
-    servers = roundings(log_probability, np.sqrt(work.run_s[0]), candidates)
+    servers = roundings(log_probability, np.sqrt(work.run_s), candidates)
     score = evaluate(slot, easy_shares(slot, servers, work))
     return easy_shares(slot, servers[np.lexsort((score.cost, ~score.feasible))[0]], work)

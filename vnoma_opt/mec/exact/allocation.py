@@ -9,7 +9,7 @@ from vnoma_opt.mec.exact.congestion import fits, least_delays, take, terms_of
 from vnoma_opt.mec.exact.newton import level_terms, solve_in_place
 from vnoma_opt.mec.exact.records import FREE, NEVER, Records, Table
 from vnoma_opt.mec.exact.subproblem import Terms, solve_option
-from vnoma_opt.optim.compiled import compiled
+from vnoma_opt.optim.compiled import borrowing, compiled
 from vnoma_opt.optim.tolerances import DUAL_MARGIN
 
 _BARRIER = 1e-11  # of the cost; keeps the price of a resource with room to spare positive
@@ -108,7 +108,7 @@ def allocate(
     return bound
 
 
-@compiled
+@borrowing
 def floors_in_set(
     options: Records, snr_per_w: Floats, outer: Floats, index: int, members: Ints
 ) -> tuple[float, float]:
@@ -120,7 +120,7 @@ def floors_in_set(
     )
 
 
-@compiled
+@borrowing
 def set_cost(
     table: Table,
     outer: Floats,

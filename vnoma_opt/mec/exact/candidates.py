@@ -10,7 +10,7 @@ from vnoma_opt.mec.exact.allocation import AIR_FLOOR, OFFLOAD_WEIGHT, RUN_FLOOR,
 from vnoma_opt.mec.exact.congestion import deadline_row, fits
 from vnoma_opt.mec.exact.records import EQUAL, FREE, Blocks, Records, Table
 from vnoma_opt.mec.exact.subproblem import Terms, solve_option
-from vnoma_opt.optim.compiled import compiled
+from vnoma_opt.optim.compiled import borrowing, compiled
 
 
 class Candidates(NamedTuple):
@@ -33,7 +33,7 @@ class InSet(NamedTuple):
     holders: Ints
 
 
-@compiled
+@borrowing
 def _harm(options: Records, index: int, members: Ints, rows: Floats, air: bool, run: bool) -> float:
     """The least that one more option costs the members, at resources that are shared by a rule."""
     new, harm = options[index], 0.0
@@ -140,7 +140,7 @@ def screen(
     return count
 
 
-@compiled
+@borrowing
 def at_levels(
     options: Records,
     free: Ints,

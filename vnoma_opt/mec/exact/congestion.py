@@ -18,7 +18,7 @@ from vnoma_opt.mec.exact.records import (
     Table,
 )
 from vnoma_opt.mec.exact.subproblem import Terms
-from vnoma_opt.optim.compiled import compiled
+from vnoma_opt.optim.compiled import borrowing, compiled
 from vnoma_opt.optim.tolerances import ROUNDING
 
 Delays = tuple[float, float, float, float]
@@ -34,7 +34,7 @@ def _by_rule(rule: int, work: float, sharers: int, others_work: float) -> tuple[
     return others_work if rule == PROPORTIONAL and work > 0 else 0.0, work
 
 
-@compiled
+@borrowing
 def least_delays(
     options: Records, snr_per_w: Floats, index: int, others: Ints, splits: Floats
 ) -> Delays:
@@ -84,12 +84,12 @@ def terms_of(delays: Delays, split: float, air_level: float, run_level: float) -
     return Terms(air_level, run_level, air_floor, run_floor)
 
 
-@compiled
+@borrowing
 def row_of(delays: Floats, index: int) -> Delays:
     return delays[index, 0], delays[index, 1], delays[index, 2], delays[index, 3]
 
 
-@compiled
+@borrowing
 def take(option: Records, claims: Records, used: Floats, holders: Ints) -> float:
     """Add an option's claims to `used` and `holders`, and return the cost of its new items."""
     cost = 0.0
@@ -103,7 +103,7 @@ def take(option: Records, claims: Records, used: Floats, holders: Ints) -> float
     return cost
 
 
-@compiled
+@borrowing
 def fits(option: Records, claims: Records, used: Floats, holders: Ints, room: Floats) -> bool:
     for index in range(option["first_claim"], option["end_claim"]):
         limit = claims[index]["limit"]

@@ -5,10 +5,10 @@ from math import inf
 import numpy as np
 
 from vnoma_opt.core.arrays import Floats
-from vnoma_opt.optim.compiled import compiled
+from vnoma_opt.optim.compiled import borrowing, compiled
 
 
-@compiled
+@borrowing
 def _multiplier(gains: Floats, weights: Floats, count: int, room: float, slope: float) -> float:
     """The price at which the candidates that still gain weigh `room` + `slope` · price."""
     low, high = 0.0, inf
@@ -30,7 +30,7 @@ def _multiplier(gains: Floats, weights: Floats, count: int, room: float, slope: 
     return min(max(total / slope, low), high) if slope > 0 else low
 
 
-@compiled
+@borrowing
 def relax_rows(gains: Floats, weights: Floats, count: int, room: Floats, prices: Floats) -> float:
     """Charge the candidates for each row, and return what the rows' prices give back.
 
@@ -54,7 +54,7 @@ def relax_rows(gains: Floats, weights: Floats, count: int, room: Floats, prices:
     return refund
 
 
-@compiled
+@borrowing
 def interpolate(tables: Floats, row: int, position: float) -> float:
     """A row that is concave and rising is never below this."""
     last = tables.shape[1] - 1
@@ -65,7 +65,7 @@ def interpolate(tables: Floats, row: int, position: float) -> float:
     return float(below + (position - point) * (tables[row, point + 1] - below))
 
 
-@compiled
+@borrowing
 def extend(table: Floats, later: Floats, added: float, shift: float, rise: float) -> None:
     """Lower a table to the cost of one more candidate: `later`, read `shift` points further on."""
     points, whole = len(table), int(min(shift, len(table)))

@@ -8,12 +8,12 @@ from vnoma_opt.core.arrays import Floats, Ints
 from vnoma_opt.mec.exact.congestion import deadline_row, fits, least_delays, split_range, take
 from vnoma_opt.mec.exact.lagrangian import Priced
 from vnoma_opt.mec.exact.records import INTERFERING, Records, Table
-from vnoma_opt.optim.compiled import compiled
+from vnoma_opt.optim.compiled import borrowing, compiled
 
 _PARTNERS = 60
 
 
-@compiled
+@borrowing
 def _heard_in_time(table: Table, taken: Ints, splits: Floats) -> bool:
     """Whether all on the channel of the last option taken could still meet their deadlines."""
     options = table.options
@@ -73,7 +73,7 @@ def rounded(table: Table, priced: Priced, weights: Floats, order: Ints) -> Ints:
     return chosen
 
 
-@compiled
+@borrowing
 def _switch(options: Records, priced: Priced, excess: Floats, old: int, new: int) -> float:
     """Move the loads from one option to another, and return what that changes the cost by."""
     change = priced.value[new] - priced.value[old]

@@ -6,6 +6,7 @@ import random
 from hypothesis import strategies as st
 
 from tests.mec.truth import Truth, offloaded
+from vnoma_opt.api.instances import from_document
 
 FEATURES = (
     *("deadlines", "drops", "clock", "power", "bands", "channels", "splits", "rules", "limits"),
@@ -33,6 +34,10 @@ def random_slot(seed, tasks=None, features=None, servers=None):
     sizes = rng.choice([0, *[1, 2, 2, 3, 3, 3, 4, 4, 4, 5] * 5]), rng.choice([1, 2, 2, 3])
     draw = _Draw(rng, drawn if features is None else features, servers or sizes[1])
     return draw.slot(sizes[0] if tasks is None else tasks)
+
+
+def instance_of(slot):
+    return from_document({"format": 1, "problem": "mec", "slots": [slot]})
 
 
 class _Draw:

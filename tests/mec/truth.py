@@ -194,7 +194,8 @@ class _Group:
             return rows[:, 0].real.copy(), rows.imag * 1e30
 
         x, best = np.append(logs, np.zeros(len(units))), (math.inf, None)
-        for _ in range(3):  # a restart forgets a poor estimate of the curvature
+        # A restart forgets a poor estimate of the curvature. In a narrow space it needs a margin.
+        for margin in _SLSQP_ERROR * np.array([1, 1, 50]):
             found = minimize(
                 lambda x: (with_slopes(*x)[0][0], with_slopes(*x)[1][0].copy()),
                 x,
@@ -202,7 +203,7 @@ class _Group:
                 bounds=[(-25, 0)] * count + [(-25, most - _SLSQP_ERROR) for most in longest],
                 constraints={
                     "type": "ineq",
-                    "fun": lambda x: with_slopes(*x)[0][1:] - _SLSQP_ERROR * bool(count),
+                    "fun": lambda x, margin=margin: with_slopes(*x)[0][1:] - margin * bool(count),
                     "jac": lambda x: with_slopes(*x)[1][1:],
                 },
                 method="SLSQP",

@@ -34,7 +34,8 @@ SMALLEST_CAPS = {
     "mec": {
         "beam_stage._FIRST_WIDTH": 1,
         "relaxation._SETS_A_ROUND": 1,
-        "relaxation._FIRST_NODES": 1,
+        "relaxation._FIRST_BLOCK_WORK": 100,
+        "relaxation._BLOCK_WORK_A_CALL": 1,
     },
 }
 """The caps that widen by themselves, so that a proof still closes."""
@@ -79,7 +80,8 @@ NO_HEURISTICS = {
     "mec": {
         "stages.round_root": switched_off,
         "beam_stage.polish": switched_off,
-        "branch_and_price.Tree._dive": no_steps,
+        "branch_and_price.dive": no_steps,
+        "stages.neighbourhoods": no_steps,
     },
 }
 

@@ -115,7 +115,15 @@ class Case:
             relaxed = Relaxation(table, blocks, node, Start(prices, 0.1 * unit), proof)
             if solved:
                 list(relaxed.solve(0.0))
+            else:
+                bound_at_its_prices(relaxed)
             yield relaxed
+
+
+def bound_at_its_prices(relaxed):
+    relaxed.bound = -math.inf
+    list(relaxed._price(relaxed.prices))
+    return relaxed.bound
 
 
 @cache

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 from tests.proofs.harness import ample, assert_valid, patched, start
-from tests.proofs.mec_cases import SPLIT, WHOLE, case, each_case
+from tests.proofs.mec_cases import SPLIT, WHOLE, bound_at_its_prices, case, each_case
 from vnoma_opt.mec import proving
-from vnoma_opt.mec.exact.allocation import COLUMNS
+from vnoma_opt.mec.exact.allocation import COLUMNS, set_cost
 from vnoma_opt.mec.exact.congestion import fits, least_delays, split_range, take
 from vnoma_opt.mec.exact.lagrangian import dual_value
-from vnoma_opt.mec.exact.pricing import set_cost
 from vnoma_opt.mec.relaxation import relax
 
 
@@ -39,7 +38,6 @@ def test_no_decision_is_below_a_nodes_bound_plus_its_reduced_costs(features, see
     known = case(features, seed, 4)
     for node, (chosen, _, costs) in known.nodes(4):
         for relaxed in known.relaxations(node, solved):
-            relaxed.price(relaxed.prices)
             if len(costs):
                 reduced = (relaxed.priced.value[chosen] - relaxed.priced.least).sum(axis=1)
                 assert (relaxed.bound + reduced <= costs * (1 + 1e-8)).all()
@@ -48,7 +46,7 @@ def test_no_decision_is_below_a_nodes_bound_plus_its_reduced_costs(features, see
 @each_case(WHOLE)
 def test_the_bound_of_a_node_with_one_decision_is_its_cost(features, seed):
     known = case(features, seed, 4)
-    *_, (node, (_, _, costs)) = known.nodes(1 + 2)
+    *_, (node, (_, _, costs)) = known.nodes(3)
     for relaxed in known.relaxations(node):
         if costs.min(initial=math.inf) < relaxed.proof.cutoff:
             assert relaxed.bound == pytest.approx(costs[0], rel=1e-4)
@@ -81,9 +79,10 @@ def pricing_problems(features, seed):
     known, found = case(features, seed, 6), []
     for node, _ in list(known.nodes(4))[:2]:
         for relaxed in list(known.relaxations(node, solved=False))[1:]:
-            relaxed.price(relaxed.prices)
             sets = sum(best_set(relaxed, block) for block in range(len(relaxed.blocks.free_rows)))
-            found.append((relaxed, dual_value(relaxed.table, relaxed.prices, relaxed.priced) + sets))
+            found.append(
+                (relaxed, dual_value(relaxed.table, relaxed.prices, relaxed.priced) + sets)
+            )
     return found
 
 
@@ -91,13 +90,18 @@ def pricing_problems(features, seed):
 def test_pricing_finds_each_blocks_best_set_or_stays_below_it(features, seed):
     for relaxed, truth in pricing_problems(features, seed):
         noise = 1e-8 * relaxed.prices[relaxed.first_task :].sum()
-        for nodes, sets, largest in [(1, 1, 9), (3, 3, 9), (10**6, 1, 1), (10**6, 1, 9), (10**6, 9, 9)]:
-            relaxed.most_nodes = nodes
-            with patched("mec", {"relaxation._SETS_A_ROUND": sets, "relaxation._LARGEST_SET": largest}):
-                bound = relaxed.price(relaxed.prices)
+        for relaxed.block_work, relaxed.smoothing, caps in [
+            (1, noise, {}),
+            (150, 1e6 * noise, {}),
+            (10**9, noise, {"relaxation._LARGEST_SET": 1}),
+            (10**9, noise, {"relaxation._SETS_A_ROUND": 1}),
+            (10**9, 1e7 * noise, {}),
+        ]:
+            with patched("mec", caps):
+                bound = bound_at_its_prices(relaxed)
             assert bound <= truth + noise
-            if nodes > 3 and largest > 1:
-                assert bound >= min(truth - noise, relaxed.proof.cutoff)
+            if relaxed.block_work > 150 and "relaxation._LARGEST_SET" not in caps:
+                assert bound >= min(truth - noise - relaxed.smoothing, relaxed.proof.cutoff)
 
 
 @each_case(WHOLE + SPLIT, seeds=1)

@@ -61,7 +61,10 @@ def test_an_options_value_is_its_least_cost(features, seed):
     for option, delays, levels in priced_options(case(features, seed, 4)):
         for split in [0.1, 0.4, 0.7, 0.9] if option["splittable"] else [1.0 - option["is_local"]]:
             terms = terms_of(delays, split, *levels)
-            value, least = solve_option(option, split, terms).value, least_on_a_grid(option, split, terms)
+            value, least = (
+                solve_option(option, split, terms).value,
+                least_on_a_grid(option, split, terms),
+            )
             assert_valid(value, least + 1e-90)
             assert value >= 0.97 * least - 1e-90
 
@@ -111,6 +114,9 @@ def test_fixed_choices_and_splits_cost_what_the_enumeration_says(features, seed)
             n: {"choice": {-1: "local", -2: "drop"}.get(choice, choice), "split": splits[row, n]}
             for n, choice in enumerate(options["choice"][chosen[row]].tolist())
         }
-        (cost,), (truth, _) = known.costs(chosen[[row]], splits[[row]]), known.truth.fill_in(entries)
+        (cost,), (truth, _) = (
+            known.costs(chosen[[row]], splits[[row]]),
+            known.truth.fill_in(entries),
+        )
         assert_valid(cost, truth)
         assert cost >= truth * (1 - 30 * SLSQP)

@@ -12,9 +12,10 @@ import numpy as np
 from vnoma_opt.core.arrays import Floats, Ints, runs, safe_divide, sum_by
 from vnoma_opt.core.budget import Budget
 from vnoma_opt.core.limits import TOLERANCE
+from vnoma_opt.mec.evaluate import at
 from vnoma_opt.mec.model.links import Links
 from vnoma_opt.mec.proving import hopeless_tasks, price_bound, relax_by_newton
-from vnoma_opt.mec.types import NONE, Slot
+from vnoma_opt.mec.types import FREE, NONE, Slot
 from vnoma_opt.optim.convex import solve_for_duals, totals
 from vnoma_opt.optim.proof import Proof
 
@@ -77,9 +78,12 @@ def _offloading(
     unit_s = np.maximum(air_s + run_s + wire_s, device_s) + 1e-300
     run, air, time, air_energy, device_energy = (cp.Variable(len(link)) for _ in range(5))
     parts = zip((air_s, run_s, wire_s), (air, run, placed), strict=True)
+    # Like `price_bound`, this lets a fraction of a task have all of a free resource.
+    free_server = slot.server_sharing[slot.link_server[link]] == FREE
+    free_band = at(slot.band_sharing, slot.band[link], -1) == FREE
     rows = [
-        cpu <= placed,
-        bandwidth <= placed,
+        cpu <= 2.0 * free_server + cp.multiply(1.0 - free_server, placed),
+        bandwidth <= 2.0 * free_band + cp.multiply(1.0 - free_band, placed),
         cp.SOC(run + cpu, cp.vstack([2 * placed, run - cpu]), axis=0),
         cp.SOC(air + bandwidth, cp.vstack([2 * placed, air - bandwidth]), axis=0),
         time >= sum(cp.multiply(seconds / unit_s, each) for seconds, each in parts),

@@ -33,7 +33,7 @@ def assert_agrees(document, method, error=0.0):
     optimum = truth.optimum()[0]
     assert_valid(proof.bound, optimum * (1 + error))
     if proof.decision is not None:  # the enumeration can miss the best splits, but checks these
-        entries = PROBLEM.write_decision(proof.slot, proof.decision)["tasks"]
+        entries = PROBLEM.write_decision(proof.slot, proof.decision)
         assert proof.cost == pytest.approx(truth.fill_in(dict(enumerate(entries)))[0], rel=1e-7)
     if not proof.closed:  # a decision may use only a part of the tolerance
         stated = Truth(document, tolerance=0).optimum()[0]

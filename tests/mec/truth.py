@@ -41,6 +41,10 @@ def _split(entry):
     return 0.0 if isinstance(entry["choice"], str) else entry.get("split", 1.0)
 
 
+def _is_free(resource):
+    return resource.get("sharing", "free") == "free"
+
+
 def _share(slot, entries, n, value, key, table, work):
     index = link_of(slot, n, entries[n])[key]
     resource = slot[table][index]
@@ -115,7 +119,7 @@ class _Group:
             task, link = slot["tasks"][n], link_of(slot, n, entry)
             for value, key, table, work in _RESOURCES:
                 resource = slot[table][link[key]] if key in link else {"sharing": None}
-                if resource.get("sharing", "free") == "free" and task[work] * _split(entry):
+                if _is_free(resource) and task[work] * _split(entry):
                     self.tops[n, value] = resource[value] * self.wider
             if link.get("power_control"):
                 self.tops[n, "tx_power_w"] = link["tx_power_w"] * self.wider
@@ -158,7 +162,7 @@ class _Group:
             joules = joules + task.get("local", {}).get("energy_coeff", 0.0) * cycles * hz**2
             cost = cost + task["time_weight"] * time + task["energy_weight"] * joules
             for value, key, table, _ in _RESOURCES:
-                if value in entry:
+                if value in entry and key in link and _is_free(self.slot[table][link[key]]):
                     capacity = self.slot[table][link[key]][value] * self.wider
                     taken[key, link[key]] += _over(entry[value], capacity)
         return cost, loads + list(taken.values())

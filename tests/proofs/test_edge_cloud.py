@@ -212,3 +212,11 @@ def test_no_bound_passes_a_known_optimum_that_is_withheld(size, search):
     with patched("mec", THE_HARD_WAY | MEC_SEARCHES[search]):
         improve(proof, ample().at_most_work(150_000))
     assert_valid(proof.bound, optimum)
+
+
+@pytest.mark.parametrize("solver", ["exact", "highs", "scip"])
+def test_a_barely_feasible_slot_is_proven_with_the_help_of_the_tolerance(solver):
+    """Task 0 needs all but 0.3% of the server, so 1e-6 more is worth 7e-4 of task 1's energy."""
+    servers = {"rsu_cpu_hz": [2e9, 0], "cloud_cpu_hz": 0}
+    instance = paper_edge_cloud(rsu=[0, 0], data_bits=0, deadline_s=[0.5015, 1e6], **servers)
+    assert vnoma_opt.solve(instance, solver, reference=False).status == "optimal"

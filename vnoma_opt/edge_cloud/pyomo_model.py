@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
-from pyomo.environ import Binary, Constraint, NonNegativeReals, Var, quicksum
+from pyomo.environ import Binary, ComponentMap, Constraint, NonNegativeReals, Var, quicksum
 
+from vnoma_opt.core.arrays import Ints, safe_divide
 from vnoma_opt.core.limits import require_size
 from vnoma_opt.edge_cloud.evaluate import evaluate
 from vnoma_opt.edge_cloud.shares import best_shares
@@ -98,14 +99,20 @@ class Model(SlotModel):
         return len(search.solver.rows) > before
 
     def offer(self, search: Search) -> None:
-        p, slot, tasks, proof = self.pyomo, self.slot, range(self.slot.tasks), search.proof
+        p, slot, tasks = self.pyomo, self.slot, range(self.slot.tasks)
         server = np.array([[chosen(x) for x in p.x[n, :]].index(True) for n in tasks], np.int64)
-        if self.form == "minlp" or not slot.tasks:
-            if decision := best_shares(slot, server):
-                search.accept(decision)
-            return
-        self._add_tangents(search)
-        # The shares come from the model itself, so that they meet constraints added to it.
+        stated, stretched = best_shares(slot, server), best_shares(slot, server, stretch=True)
+        if self.form == "linear" and slot.tasks:
+            self._add_tangents(search)
+            self._polish(search, server)
+        elif stated:
+            search.accept(stated)
+        if stated and stretched and search.needs_tolerance(stated, stretched):
+            search.accept(stretched, self._true_values(stretched))
+
+    def _polish(self, search: Search, server: Ints) -> None:
+        """Take the shares from the model itself, so that they meet constraints added to it."""
+        p, slot, tasks, proof = self.pyomo, self.slot, range(self.slot.tasks), search.proof
         placement = [(x, x.value) for x in p.x.values()]
         stated = [(row, 1.0) for limit in (p.E1, p.E2, p.E3) for row in limit.values()]
         for _ in range(_MOST_POLISHING_ROUNDS):
@@ -115,13 +122,17 @@ class Model(SlotModel):
             bandwidth_hz = [p.b[n].value for n in tasks] * slot.rsu_bandwidth_hz[slot.rsu]
             decision = Decision(server, cpu_hz, bandwidth_hz)
             score, promised = evaluate(slot, decision), pyo.value(p.cost)
-            accepted = score.feasible and search.accept(decision, self._true_times())
+            accepted = score.feasible and search.accept(decision, self._true_values(decision))
             close = accepted and score.cost <= promised * (1 + proof.gap / 10)
             if close or promised > proof.cost or not self._add_tangents(search):
                 break
 
-    def _true_times(self) -> list[tuple[Any, float]]:
-        return [
-            (time, 1 / share.value if pyo.value(applies) else 0.0)
-            for time, share, applies, _ in self.curves
-        ]
+    def _true_values(self, decision: Decision) -> list[tuple[Any, float]]:
+        """The decision's shares, and the times that they give: the model only bounds those."""
+        p, slot, server = self.pyomo, self.slot, decision.server
+        cpu = safe_divide(decision.cpu_hz, slot.server_cpu_hz[server])
+        bandwidth = safe_divide(decision.bandwidth_hz, slot.rsu_bandwidth_hz[slot.rsu])
+        shares = ComponentMap((f, cpu[n] * (s == server[n])) for (n, s), f in p.f.items())
+        shares.update(zip(p.b.values(), bandwidth, strict=True))
+        times = [(time, 1 / shares[f] if shares[f] else 0.0) for time, f, _, _ in self.curves]
+        return [*shares.items(), *times]

@@ -9,12 +9,14 @@ import pyomo.environ as pyo
 from vnoma_opt.core.arrays import Floats, Ints, safe_divide
 from vnoma_opt.core.limits import require_size
 from vnoma_opt.mec.evaluate import at, chosen_links, evaluate, in_force, rate_bps
+from vnoma_opt.mec.exact.incumbent import STRETCH
 from vnoma_opt.mec.model.links import Links
 from vnoma_opt.mec.model.rows import Rows
 from vnoma_opt.mec.proving import best_splits
-from vnoma_opt.mec.shares import complete
+from vnoma_opt.mec.shares import complete, filled_in
 from vnoma_opt.mec.types import DROP, EQUAL, FREE, LOCAL, PROPORTIONAL, Decision, Slot
 from vnoma_opt.optim.pyomo_model import NoLinearForm, Search, SlotModel, chosen
+from vnoma_opt.optim.tolerances import ROUNDING
 
 _MOST_LINKS = 40_000
 _MOST_PAIRS = 500_000
@@ -62,9 +64,15 @@ class Model(SlotModel):
         promised, splits = pyo.value(p.cost), [self._decision(choice).split]
         if slot.splittable.any():
             splits.append(best_splits(slot, choice))
-        filled_in = [complete(slot, Decision.of(choice, split)) for split in splits]
-        if min(self._try(search, each) for each in filled_in) == np.inf:
+        if min(self._try_best_values(search, choice, split) for split in splits) == np.inf:
             self._polish(search, choice, promised)
+
+    def _try_best_values(self, search: Search, choice: Ints, split: Floats) -> float:
+        stated, stretched = (_best_values(self.slot, choice, split, each) for each in (1, STRETCH))
+        cost = self._try(search, stated)
+        if search.needs_tolerance(stated, stretched):
+            cost = min(cost, self._try(search, stretched))
+        return cost
 
     def _polish(self, search: Search, choice: Ints, promised: float) -> None:
         """Take the shares from the model itself, so that they meet constraints added to it."""
@@ -76,7 +84,10 @@ class Model(SlotModel):
             if promised > proof.cost or not search.solve_again(fixed, stated):
                 break
             promised, cut = pyo.value(p.cost), self._add_cuts(search)
-            cost = self._try(search, complete(self.slot, self._decision(choice)))
+            decision = self._decision(choice)
+            cost = self._try(search, complete(self.slot, decision))
+            if cost == np.inf and self.slot.splittable.any():
+                cost = self._try_best_values(search, choice, decision.split)
             if cost <= promised * (1 + proof.gap / 10) or not cut:
                 break
 
@@ -160,6 +171,13 @@ class Model(SlotModel):
             together = [p.x[self.rows.keys[each]] for each in users] + [p.held[i] for i in items]
             search.solver.add_cut([(each, -1.0) for each in together], 1 - len(together))
         return bool(overfull.size)
+
+
+def _best_values(slot: Slot, choice: Ints, split: Floats, factor: float) -> Decision:
+    """With every limit times `factor`. A solver's split can leave the device a little too much."""
+    top_hz = slot.local_cpu_hz * np.where(slot.scalable, factor, 1)
+    most_kept = safe_divide(slot.deadline_s * factor, safe_divide(slot.cycles, top_hz)) / ROUNDING
+    return filled_in(slot, Decision.of(choice, np.fmax(split, 1 - most_kept)), factor)[0]
 
 
 def _if_free(capacity: Floats, sharing: Ints, owner: Ints) -> Floats:

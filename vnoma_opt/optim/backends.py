@@ -32,6 +32,8 @@ SCALED_COST = {"highs": CUTOFF_SCALED, "scip": 10.0}
 
 _NOISE = 1e-11
 """A scaled value this small is a zero."""
+_RISKY_PRESOLVE = 1 << 19 | 1 << 23
+"""Column stuffing and weakly dominated columns. With both, HiGHS 1.16.1 can lose every solution."""
 _Status = highspy.HighsModelStatus
 
 
@@ -91,6 +93,7 @@ class _Highs(Backend):
             highs.changeColsBounds(len(cost), columns, box.lower, box.upper),
             highs.changeColsCost(len(cost), columns, cost),
             highs.changeColsIntegrality(len(cost), columns, box.integer.astype(np.uint8)),
+            highs.setOptionValue("presolve_rule_off", _RISKY_PRESOLVE),
             highs.setOptionValue("mip_rel_gap", self.gap),
             highs.setOptionValue("time_limit", budget.seconds_left + used_s),
         ]

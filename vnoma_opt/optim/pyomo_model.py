@@ -35,6 +35,16 @@ class Search:
         """Solve a restriction of the model. Returns whether values were loaded."""
         return self.solver.minimise(self.cost, self.budget, fixed, upper)[0]
 
+    def needs_tolerance(self, stated: Any, stretched: Any) -> bool:
+        """Whether a decision that uses the limits' tolerance saves enough to matter for the gap.
+
+        The bound counts that saving, which is large where the limits can only just be met.
+        """
+        proof = self.proof
+        within, beyond = (proof.evaluate(proof.slot, each) for each in (stated, stretched))
+        saves = not within.feasible or beyond.cost < within.cost * (1 - proof.gap / 5)
+        return bool(beyond.feasible and saves)
+
     def accept(self, decision: Any, true_values: Pairs = ()) -> bool:
         """Offer a feasible decision to the proof, if it meets the user's constraints too.
 

@@ -34,7 +34,8 @@ def assert_agrees(document, method, error=0.0):
     assert_valid(proof.bound, optimum * (1 + error))
     if proof.decision is not None:  # the enumeration can miss the best splits, but checks these
         entries = PROBLEM.write_decision(proof.slot, proof.decision)
-        assert proof.cost == pytest.approx(truth.fill_in(dict(enumerate(entries)))[0], rel=1e-7)
+        cost, _ = Truth(document, TOLERANCE + 1e-12).fill_in(dict(enumerate(entries)))
+        assert proof.cost == pytest.approx(cost, rel=1e-7)
     if not proof.closed:  # a decision may use only a part of the tolerance
         stated = Truth(document, tolerance=0).optimum()[0]
         assert stated > optimum * (1 + GAP / 10), (proof.bound, proof.cost, optimum)
@@ -77,7 +78,7 @@ def test_the_linear_model_on_highs_equals_enumeration(document):
 
 
 @given(slots(3))
-@example(random_slot(486))  # each split is held by its device's deadline
+@example(random_slot(486))  # SCIP gives 2e-8 for a split of 0
 def test_the_minlp_on_scip_equals_enumeration(document):
     assert_agrees(document, on("scip", "minlp"), error=1e-6)
 

@@ -106,7 +106,7 @@ class Case:
         table, rng = self.table, np.random.default_rng(int(node.allowed.sum()))
         costs = self.decisions[2]
         unit = min(costs.min(), 1e3 * self.slot.time_weight.max()) / self.tasks or 1.0
-        for blocks in [no_blocks(table), *groupings(table, node.allowed)]:
+        for blocks in [no_blocks(table), *groupings(table, node.allowed, 1.0 * node.allowed)]:
             levels = np.sqrt(unit) * rng.random(len(table.rules)) * (table.rules <= PROPORTIONAL)
             limits = 0.3 * unit * rng.random(len(table.room))
             prices = np.concatenate([levels, limits, unit * rng.uniform(0.5, 3, self.tasks)])

@@ -21,6 +21,7 @@ from vnoma_opt.optim.tolerances import ROUNDING
 _MOST_LINKS = 40_000
 _MOST_PAIRS = 500_000
 _MOST_POLISHING_ROUNDS = 60
+_LEAST_SPLIT = 1e-6
 _SCIP_OPTIONS = {
     "separating/aggregation/freq": -1,
     "propagating/obbt/freq": -1,
@@ -61,10 +62,10 @@ class Model(SlotModel):
         if self._cut_overfull_limits(search, choice):
             return
         self._add_cuts(search)
-        promised, splits = pyo.value(p.cost), [self._decision(choice).split]
+        promised, split = pyo.value(p.cost), self._decision(choice).split
         if slot.splittable.any():
-            splits.append(best_splits(slot, choice))
-        if min(self._try_best_values(search, choice, split) for split in splits) == np.inf:
+            self._try_best_values(search, choice, best_splits(slot, choice))
+        if self._try_best_values(search, choice, split) == np.inf:
             self._polish(search, choice, promised)
 
     def _try_best_values(self, search: Search, choice: Ints, split: Floats) -> float:
@@ -174,7 +175,8 @@ class Model(SlotModel):
 
 
 def _best_values(slot: Slot, choice: Ints, split: Floats, factor: float) -> Decision:
-    """With every limit times `factor`. A solver's split can leave the device a little too much."""
+    """With every limit times `factor`. A solver's splits are only nearly right."""
+    split = np.where(split < _LEAST_SPLIT, 0.0, split)  # its share goes as the square root
     top_hz = slot.local_cpu_hz * np.where(slot.scalable, factor, 1)
     most_kept = safe_divide(slot.deadline_s * factor, safe_divide(slot.cycles, top_hz)) / ROUNDING
     return filled_in(slot, Decision.of(choice, np.fmax(split, 1 - most_kept)), factor)[0]

@@ -6,7 +6,7 @@
 FOLDER keeps `exact.jsonl` and `scip.jsonl`; delete one to measure that solver again. Times and
 limits are CPU seconds, so other load matters little. SCIP solves the general model for up to 60 s.
 If it does not finish, its ratio is a lower bound, and it is spared that seed's next larger size.
-With the defaults, SCIP takes up to an hour.
+With the defaults, SCIP takes up to an hour. At 1,000 tasks, "proven" means to 0.1%.
 """
 
 import argparse
@@ -160,10 +160,13 @@ def print_table(folder, families):
             "memory": max(row["peak_mb"] for row in done) <= MOST_MB,
         }
         missed = ", ".join(target for target, holds in met.items() if not holds)
+        verdict = f"missed: {missed}" if missed else "met"
+        if size.with_scip and not theirs and name not in SPLITS_OR_CHANNELS:
+            verdict += "; ratio not measured"
         print(
             f"| {name} | {size.tasks:,} | {size.servers} | {sum(map(proven, done))} of {len(done)} "
             f"| {median(seconds):.2g} s | {max(seconds):.2g} s | {gap:.3%} | {scip_cells} "
-            f"| {f'missed: {missed}' if missed else 'met'} |"
+            f"| {verdict} |"
         )
     peak_mb = max((row["peak_mb"] for rows in exact.values() for row in rows.values()), default=0)
     print(f"\nThe process that ran `exact` peaked at {peak_mb:,.0f} MB.")

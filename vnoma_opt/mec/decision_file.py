@@ -81,7 +81,7 @@ def fill_in(slot: Slot, decision: Decision) -> tuple[Decision, tuple[str, ...]]:
     left_out = tuple(name for name in _VALUES if np.isnan(getattr(decision, name)).any())
     if not left_out:
         return decision, ()
-    from vnoma_opt.mec.shares import complete  # type: ignore[import-not-found, import-untyped, unused-ignore]
+    from vnoma_opt.mec.shares import complete
 
     return complete(slot, decision), left_out
 

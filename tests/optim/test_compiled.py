@@ -56,6 +56,7 @@ import sys, vnoma_opt
 from kernels.caller import outer
 from vnoma_opt.optim import compiled
 compiled._interpreting.seconds_left = 1e9  # so that the machine's load cannot matter
+compiled._Compiled._is_on_disk = False  # as in a new install
 with compiled.small_job():
     print(outer(10), vnoma_opt.solve({str(ROOT / "instances/small.json")!r}, jobs=1).status)
 print("numba" in sys.modules)

@@ -1,6 +1,8 @@
 """The `vnoma-opt` command."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -41,6 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = lambda message, *_: f"vnoma-opt: warning: {message}\n"
+    atexit.register(gc.freeze)  # collecting Numba's objects at the end only wastes time
     try:
         exit_code: int = parsed.run(parsed)
         sys.stdout.flush()

@@ -28,7 +28,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 class _Interpreting(threading.local):
     seconds_left = 2.0
-    """Of CPU, for all small jobs together. Loading compiled code takes 1 s, and compiling 30."""
+    """Of CPU, for all small jobs together. Compiling takes half a minute."""
     allowed = False
     inside_a_call = False
 
@@ -51,7 +51,7 @@ def borrowing(function: Function) -> Function:
 
 @contextmanager
 def small_job(is_small: bool = True) -> Iterator[None]:
-    """Let compiled functions run as plain Python, until that has taken a few seconds in all.
+    """Let functions that were never compiled run as plain Python, for a few seconds in all.
 
     A call that has begun is not cut short, so each must be short even at a hundredth of the speed.
     """
@@ -76,7 +76,8 @@ class _Compiled:
         state = _interpreting
         if state.inside_a_call:
             return self.py_func(*arguments, **named)
-        if not (state.allowed and state.seconds_left > 0) or "_entry" in vars(self):
+        is_ready = "_entry" in vars(self)
+        if is_ready or not (state.allowed and state.seconds_left > 0) or self._is_on_disk:
             return self._entry(*arguments, **named)
         state.inside_a_call, started = True, time.thread_time()
         try:
@@ -85,6 +86,12 @@ class _Compiled:
         finally:
             state.inside_a_call = False
             state.seconds_left -= time.thread_time() - started
+
+    @cached_property
+    def _is_on_disk(self) -> bool:
+        source = Path(self.py_func.__code__.co_filename)
+        name = f"{source.stem}.{_cached_name(self.py_func, from_python=True)}"
+        return any(source.with_name("__pycache__").glob(f"{name}-*.nbc"))
 
     @cached_property
     def _entry(self) -> Any:
@@ -103,16 +110,20 @@ _dispatchers: list[Any] = []
 """Numba's types refer to them only weakly."""
 
 
+def _cached_name(function: Any, from_python: bool) -> str:
+    """Numba names its files after the function, and checks only the function's own source."""
+    kind = "entry" if from_python else "inner"
+    return f"{function.__name__}.{kind}.{_source_digest(function.__module__)}"
+
+
 def _dispatcher(function: Any, from_python: bool, counts_references: bool) -> Any:
     with clock_stopped():
         import numba
 
         from vnoma_opt.optim.inner_compiler import InnerCompiler
 
-        # Numba names its files after the function, and checks only the function's own source.
         copy = FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
-        stem = f"{function.__name__}.{'entry' if from_python else 'inner'}"
-        copy.__qualname__ = f"{stem}.{_source_digest(function.__module__)}"
+        copy.__qualname__ = _cached_name(function, from_python)
         options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         options["_nrt"] = counts_references
         if not from_python:
@@ -124,8 +135,20 @@ def _dispatcher(function: Any, from_python: bool, counts_references: bool) -> An
             dispatcher = jit()(copy)
     if dispatcher is not copy:  # it is with NUMBA_DISABLE_JIT
         dispatcher.compile = partial(_compile, dispatcher, dispatcher.compile)
+        if hasattr(dispatcher._cache, "_load_overload"):
+            dispatcher._cache.load_overload = partial(_load, dispatcher._cache)
         _dispatchers.append(dispatcher)
     return dispatcher
+
+
+def _load(on_disk: Any, signature: Any, context: Any) -> Any:
+    """Numba's own method first imports all that compiling needs, which doubles the time."""
+    from numba.core.runtime import rtsys
+
+    rtsys.initialize(context)
+    with on_disk._guard_against_spurious_io_errors():
+        return on_disk._load_overload(signature, context)
+    return None
 
 
 def _compile(dispatcher: Any, load_or_compile: Callable[[Any], Any], signature: Any) -> Any:

@@ -13,7 +13,6 @@ import argparse
 import json
 import os
 import resource
-import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
@@ -21,7 +20,7 @@ from typing import NamedTuple
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads
 
-from wide_ranges import assert_agree, proven
+from wide_ranges import assert_agree, proven, use_cpu_clocks
 
 import vnoma_opt
 from vnoma_opt.core.clock import clock
@@ -67,19 +66,6 @@ def read(path):
     return rows
 
 
-def use_cpu_clocks(solver):
-    time.monotonic = time.process_time  # the toolkit's clock
-    if solver == "scip":
-        import pyscipopt
-
-        class Model(pyscipopt.Model):
-            def __init__(self):
-                super().__init__()
-                self.setParam("timing/clocktype", 1)
-
-        pyscipopt.Model = Model
-
-
 def measure(solver, name, size, seed):
     instance = vnoma_opt.generate("mec", seed=seed, **family(name, size.tasks, size.servers))
     limit_s = size.limit_s if solver == "exact" else SCIP_LIMIT_S
@@ -99,7 +85,7 @@ def measure(solver, name, size, seed):
 
 def run(solver, path, families, seeds):
     """One seed of every case at a time, so that a run that is cut short covers them all."""
-    use_cpu_clocks(solver)
+    use_cpu_clocks(solver == "scip")
     rows = read(path)
     for name in families:  # imports, and loading compiled code, are start-up
         measure(solver, name, Size(12 if solver == "exact" else 2, 3, 0.5), 0)

@@ -9,7 +9,7 @@
     general   the general solvers on the slots of `open` and `peers`, to compare them with
     speed     proofs a second against the release unpacked in FOLDER, and `fast` against `exact`
 
-Times and `exact`'s limit are CPU seconds, so other load matters little. A general solver reads the
+Times and limits are CPU seconds, so other load matters little. Only HiGHS reads the
 wall clock for its own limit. If it does not finish, it counts with the CPU time that it had.
 """
 
@@ -305,6 +305,19 @@ PARTS = {
 }
 
 
+def use_cpu_clocks(with_scip):
+    time.monotonic = time.process_time  # the toolkit's clock
+    if with_scip:
+        import pyscipopt
+
+        class Model(pyscipopt.Model):
+            def __init__(self):
+                super().__init__()
+                self.setParam("timing/clocktype", 1)
+
+        pyscipopt.Model = Model
+
+
 def warm_up(problem, with_peers):
     """Imports, and loading compiled code, are start-up."""
     vnoma_opt.solve(vnoma_opt.generate(problem, vehicles=20, slots=20), jobs=1)
@@ -328,7 +341,7 @@ def main():
     parser.add_argument("--slots", type=int, default=1000, help="of each case of `speed`")
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
     given = parser.parse_args()
-    time.monotonic = time.process_time  # so that the toolkit's clock reads CPU time
+    use_cpu_clocks("general" in given.parts)
     if given.child:
         return time_earlier_release(given.path)
     given.path.touch()

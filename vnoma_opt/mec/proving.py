@@ -9,10 +9,12 @@ from vnoma_opt.core.budget import Budget
 from vnoma_opt.mec.evaluate import evaluate
 from vnoma_opt.mec.exact import bounds, stages
 from vnoma_opt.mec.exact.table import option_index, table_of
-from vnoma_opt.mec.shares import filled_in, too_much
-from vnoma_opt.mec.types import Decision, Slot
+from vnoma_opt.mec.shares import filled_in, splits_in_time, too_much
+from vnoma_opt.mec.types import LOCAL, Decision, Slot
 from vnoma_opt.optim.compiled import small_job
 from vnoma_opt.optim.proof import Proof
+
+_NEXT_TO_NOTHING = 1e-12
 
 
 def start_proof(slot: Slot, gap: float) -> Proof:
@@ -50,4 +52,6 @@ def best_splits(slot: Slot, choice: Ints) -> Floats:
 
 def _decide(slot: Slot, chosen: Ints, splits: Floats, factor: float) -> Decision:
     choice = table_of(slot).options["choice"][chosen]
+    splits = splits_in_time(slot, choice, splits, factor)
+    choice = np.where((choice >= 0) & (splits < _NEXT_TO_NOTHING), LOCAL, choice)
     return filled_in(slot, Decision.of(choice, splits), factor)[0]

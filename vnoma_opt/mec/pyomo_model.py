@@ -13,10 +13,9 @@ from vnoma_opt.mec.exact.incumbent import STRETCH
 from vnoma_opt.mec.model.links import Links
 from vnoma_opt.mec.model.rows import Rows
 from vnoma_opt.mec.proving import best_splits
-from vnoma_opt.mec.shares import complete, filled_in
+from vnoma_opt.mec.shares import complete, filled_in, splits_in_time
 from vnoma_opt.mec.types import DROP, EQUAL, FREE, LOCAL, PROPORTIONAL, Decision, Slot
 from vnoma_opt.optim.pyomo_model import NoLinearForm, Search, SlotModel, chosen
-from vnoma_opt.optim.tolerances import ROUNDING
 
 _MOST_LINKS = 40_000
 _MOST_PAIRS = 500_000
@@ -177,9 +176,8 @@ class Model(SlotModel):
 def _best_values(slot: Slot, choice: Ints, split: Floats, factor: float) -> Decision:
     """With every limit times `factor`. A solver's splits are only nearly right."""
     split = np.where(split < _LEAST_SPLIT, 0.0, split)  # its share goes as the square root
-    top_hz = slot.local_cpu_hz * np.where(slot.scalable, factor, 1)
-    most_kept = safe_divide(slot.deadline_s * factor, safe_divide(slot.cycles, top_hz)) / ROUNDING
-    return filled_in(slot, Decision.of(choice, np.fmax(split, 1 - most_kept)), factor)[0]
+    split = splits_in_time(slot, choice, split, factor)
+    return filled_in(slot, Decision.of(choice, split), factor)[0]
 
 
 def _if_free(capacity: Floats, sharing: Ints, owner: Ints) -> Floats:

@@ -16,6 +16,7 @@ from vnoma_opt.mec.exact.allocation import (
     RUN_LOAD,
     costs_of,
 )
+from vnoma_opt.mec.exact.congestion import least_delays, split_range
 from vnoma_opt.mec.exact.incumbent import STRETCH
 from vnoma_opt.mec.exact.records import FREE, NEVER, UNSHARED, Records
 from vnoma_opt.mec.exact.scale import most_cost, widened
@@ -142,6 +143,26 @@ def _speeds(options: Records, splits: Floats, rows: Floats) -> Floats:
         if option["power_control"]:
             speeds[1, task] = expm1(best_nats(option, rows[task, OFFLOAD_WEIGHT])) / option["snr"]
     return speeds
+
+
+def splits_in_time(slot: Slot, choice: Ints, splits: Floats, factor: float) -> Floats:
+    """The nearest splits that could meet the deadlines, with every limit times `factor`."""
+    if not slot.splittable.any():
+        return splits
+    table = table_of(slot)
+    options = widened(table.options[option_index(table, choice)], factor)
+    return _clipped(options, table.snr_per_w, _splits(choice, splits))
+
+
+@compiled
+def _clipped(options: Records, snr_per_w: Floats, splits: Floats) -> Floats:
+    clipped, everyone = splits.copy(), np.arange(len(options))
+    for task in everyone:
+        if options[task]["splittable"]:
+            delays = least_delays(options, snr_per_w, task, everyone, splits)
+            low, high = split_range(options[task], delays, 0.0, 1.0)
+            clipped[task] = max(min(splits[task], high), low)
+    return clipped
 
 
 def too_much(slot: Slot) -> float:

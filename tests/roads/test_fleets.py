@@ -84,3 +84,19 @@ def test_slots_may_lie_in_another_region_than_most_of_the_trace(tmp_path):
     rows += [["a", t, 31.2 + t % 100 / 1e4, 121.4] for t in range(1000, 1003)]
     found = positions(tmp_path, text([["id", "t", "lat", "lon"], *rows]), start=1000)
     np.testing.assert_allclose(found["a"], [[0, 0], [0, 11.09], [0, 22.17]], atol=0.02)
+
+
+def test_each_file_shows_by_itself_what_its_commas_mean(tmp_path):
+    written(tmp_path, "id,t,x,y\na,0,500.5,0\n", "f/1.csv")
+    written(tmp_path, "id;t;x;y\na;1;510,5;0\n", "f/2.csv")
+    assert traffic_of(tmp_path / "f")["position_m"].tolist() == [[500.5, 0], [510.5, 0]]
+    written(tmp_path, 'id,t,x,y\na,2,"1,520",0\n', "f/3.csv")
+    with pytest.raises(InputError, match=r"3\.csv: row 2.* or a thousands separator"):
+        traffic_of(tmp_path / "f")
+
+
+def test_a_stray_quote_is_reported_with_its_own_file_and_row(tmp_path):
+    for name, row in zip("abc", ["a,1,5,0", '"b,1,5,0', "c,1,5,0"], strict=True):
+        written(tmp_path, f"id,t,x,y\n{name},0,500,0\n{row}\n", f"{name}.csv")
+    with pytest.raises(InputError, match=r"b\.csv: row 3: a stray quote"):
+        traffic_of(tmp_path)

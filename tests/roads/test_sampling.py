@@ -62,6 +62,9 @@ def test_shuffled_irregular_fixes_match_a_plain_interpolation(tmp_path, monkeypa
     assert found.keys() == {car for car, track in expected.items() if not np.isnan(track).all()}
     for car, track in found.items():
         np.testing.assert_allclose(track, expected[car], atol=0.0051)
+    longest = sorted(expected, key=lambda car: (np.isnan(expected[car]).sum(), car))[:20]
+    few = positions(tmp_path, content, vehicles=20, **options)
+    np.testing.assert_equal(list(few.items()), [(car, found[car]) for car in longest])
 
 
 def test_a_dated_trace_starts_at_a_date(tmp_path):

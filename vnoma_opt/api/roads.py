@@ -20,7 +20,6 @@ from vnoma_opt.core.problem import Problem
 from vnoma_opt.core.solver import Progress
 from vnoma_opt.roads.importing import Roads, place_stations, read_roads
 from vnoma_opt.roads.options import SITE_OPTIONS, Options, Paths
-from vnoma_opt.roads.sampling import fewer
 from vnoma_opt.roads.summary import summary
 
 _CHECK_S = 2.0
@@ -79,7 +78,7 @@ def on_roads(
         slots = draw(roads.layout)
     except InputError as error:
         if roads.window and "past the limit" in str(error):
-            raise InputError(f"{error}; {fewer(roads.window)}") from None
+            raise InputError(f"{error}; {roads.window.fewer}") from None
         raise
 
     # No file is named, so that the same roads give the same instance from any format.

@@ -50,7 +50,6 @@ def read_roads(
             with located(named(files)):
                 plane, window = survey(trace)
                 traffic = sample(trace, plane, window)
-        trace.files = len(files)
         trace.left_out.update({f"files such as {file.name}": len(others) for file in others[:1]})
         near = plane, traffic.position_m
     if site_files:

@@ -17,7 +17,7 @@ class DataSet:
     named: tuple[str, ...] = ("(?!)",)
     """For a file with a header: regular expressions that each match one of its names."""
     preamble_lines: int = 0
-    columns: dict[str, str] = field(default_factory=dict)
+    columns: dict[str, Any] = field(default_factory=dict)
     defaults: dict[str, Any] = field(default_factory=dict)
     """For the options that the user does not give."""
     vehicle_in_path: str = "(?!)"
@@ -117,9 +117,9 @@ def layout_of_header(row: list[str]) -> DataSet:
     return UNKNOWN
 
 
-def layouts_like(line: str) -> dict[str, DataSet]:
+def layouts_like(lines: list[str]) -> dict[str, DataSet]:
     return {
         name: layout
         for name, layout in LAYOUTS.items()
-        if re.match(layout.first_line, line.strip(), re.IGNORECASE)
+        if any(re.match(layout.first_line, line.strip(), re.IGNORECASE) for line in lines)
     }

@@ -7,10 +7,7 @@ from vnoma_opt.core.errors import InputError
 from vnoma_opt.roads.columns import GENERATED, Columns
 from vnoma_opt.roads.layouts import LAYOUTS
 
-_ROLES = {"x": 0, "y": 1, "time": 2, "id": 3}
-NS2 = Columns(
-    list(_ROLES), _ROLES, "metres", separator=GENERATED, named=False, layout=LAYOUTS["ns2"]
-)
+NS2 = Columns.generated("x y time id", "metres", LAYOUTS["ns2"])
 _NUMBER = r"\s+([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d\d?)?)"
 _COMMAND = re.compile(
     rf'(?:\$ns_?\s+at{_NUMBER}\s+["{{]\s*)?\\?\$node_\((\w+)\)\s+'

@@ -4,60 +4,49 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 from pyproj import Proj
 
 from vnoma_opt.core.arrays import Bools, Floats
 from vnoma_opt.core.errors import InputError
-from vnoma_opt.roads.options import Coordinates
+from vnoma_opt.roads.roles import UNIT_M
 
 REACH_M = 600_000.0  # within it, the projection stretches no distance by more than 0.2%
 MOST_STRAYS = 0.25
 SWAPPED = "latitude and longitude look swapped"
-_METRES = {
-    "metres": 1,
-    "feet": 0.3048,
-    "kilometres": 1e3,
-    "centimetres": 0.01,
-    "millimetres": 0.001,
-    "miles": 1609.344,
-}
-_EARTH_RADIUS_M = 6_371_000
+_EARTH_RADIUS_M, _DEGREE = 6_371_000, np.pi / 180
 
 
 @dataclass(frozen=True)
 class Plane:
     """Lengths become metres. Degrees are projected to metres east and north of the `middle`."""
 
-    coordinates: Coordinates
+    coordinates: str
     middle: tuple[float, float]
 
     @classmethod
-    def around(cls, coordinates: Coordinates, x: Floats, y: Floats) -> "Plane":
+    def around(cls, coordinates: str, x: Floats, y: Floats) -> "Plane":
         known = (x != 0) | (y != 0) | (not (x.any() or y.any()))  # receivers write 0, 0 for no fix
         lon, lat = (float(np.quantile(axis[known], 0.5, method="lower")) for axis in (x, y))
         if coordinates == "degrees" and not on_earth(lon, lat):
-            fix = "exchange their names, or their numbers in the columns that you chose"
-            cause, fix = (SWAPPED, fix) if on_earth(lat, lon) else ("these are not degrees", "")
-            raise InputError(
-                f"{cause}: a typical latitude is {lat:g}, and longitude {lon:g}; "
-                + (fix or "if they are metres, give --coordinates metres")
-            )
+            typical = f"a typical latitude is {lat:g}, and longitude {lon:g}"
+            if on_earth(lat, lon):
+                fix = "exchange their names, or their numbers in the columns that you chose"
+                raise InputError(f"{SWAPPED}: {typical}; {fix}")
+            fix = "if they are metres, give --coordinates metres"
+            raise InputError(f"these are not degrees: {typical}; {fix}")
         return cls(coordinates, (round(lon, 2), round(lat, 2)))
 
-    def in_unit(self, unit: Coordinates) -> "Plane":
-        scale = _METRES.get(self.coordinates, 1) / _METRES.get(unit, 1)
+    def in_unit(self, unit: str) -> "Plane":
+        scale = UNIT_M.get(self.coordinates, 1) / UNIT_M.get(unit, 1)
         return Plane(unit, (self.middle[0] * scale, self.middle[1] * scale))
 
     @np.errstate(over="ignore")
     def from_middle_m(self, x: Floats, y: Floats) -> Floats:
         """For degrees, along the Earth's surface, and infinity for what is no place on it."""
         if self.coordinates != "degrees":
-            return np.hypot(x - self.middle[0], y - self.middle[1]) * _METRES[self.coordinates]
-        east, lat, middle = (
-            np.radians(x - self.middle[0]),
-            np.radians(y),
-            np.radians(self.middle[1]),
-        )
+            return np.hypot(x - self.middle[0], y - self.middle[1]) * UNIT_M[self.coordinates]
+        east, lat, middle = (x - self.middle[0]) * _DEGREE, y * _DEGREE, self.middle[1] * _DEGREE
         cosine = np.sin(lat) * np.sin(middle) + np.cos(lat) * np.cos(middle) * np.cos(east)
         return np.where(on_earth(x, y), _EARTH_RADIUS_M * np.arccos(cosine.clip(-1, 1)), np.inf)
 
@@ -80,7 +69,7 @@ class Plane:
         """(n, 2), for points that the plane holds."""
         if self.coordinates == "degrees":
             return np.stack(self._projection(x, y), axis=-1)
-        return np.stack([x, y], axis=-1) * _METRES[self.coordinates]
+        return np.stack([x, y], axis=-1) * UNIT_M[self.coordinates]
 
     @cached_property
     def _projection(self) -> Proj:
@@ -93,6 +82,10 @@ class Plane:
         return self.coordinates + ", converted to metres" * (self.coordinates != "metres")
 
 
+def xy(rows: pl.DataFrame, prefix: str = "") -> tuple[Floats, Floats]:
+    return rows[f"{prefix}x"].to_numpy(), rows[f"{prefix}y"].to_numpy()
+
+
 def on_earth(lon: Floats | float, lat: Floats | float) -> Bools:
     return np.asarray((np.abs(lon) <= 180) & (np.abs(lat) <= 90))
 
@@ -103,8 +96,8 @@ def could_be_degrees(x: Floats, y: Floats) -> bool:
 
 
 def coordinates_of(
-    x: Floats, y: Floats, speed: float | None, named: Coordinates | None, asked: Coordinates | None
-) -> Coordinates:
+    x: Floats, y: Floats, speed: float | None, named: str | None, asked: str | None
+) -> str:
     """From the user, the header, the values' range or a typical `speed` in their unit a second."""
     misnamed = named == "degrees" and not could_be_degrees(x, y)
     if named and asked and named != asked and not misnamed:

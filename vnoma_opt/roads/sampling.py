@@ -1,16 +1,13 @@
 """From fixes at any times to each chosen vehicle's position in each slot."""
 
-from collections import Counter
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 
-from vnoma_opt.core.arrays import Floats, Ints, runs
+from vnoma_opt.core.arrays import runs
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.generation import Traffic
 from vnoma_opt.core.limits import MAX_TASKS
-from vnoma_opt.roads.plane import Plane
+from vnoma_opt.roads.plane import Plane, xy
 from vnoma_opt.roads.times import written
 from vnoma_opt.roads.trace import Trace
 from vnoma_opt.roads.window import Window
@@ -19,94 +16,70 @@ _SAME_PLACE_M = 100.0
 _MOST_CONTRADICTIONS = 0.01
 _ELSEWHERE = "rows that put a vehicle in a second place at one time"
 
-_Tracks = dict[str, np.ndarray]
-
 
 def sample(trace: Trace, plane: Plane, window: Window) -> Traffic:
     """Vehicles come longest present first, so a smaller fleet is the start of a larger one."""
-    ids, vehicles = list(trace.fixes.ids), int(trace.options.vehicles or 0) or None
-    presence = np.zeros(len(ids), np.int64)
-    for tracks in _clean_tracks(trace, plane, window, trace.left_out):
-        np.add.at(presence, tracks["vehicle"], _spans(tracks, window)[1])
-    present = np.flatnonzero(presence).tolist()
-    slots = f"the slots from {written(window.start_ms)} to {written(window.end_ms)}"
-    if not present:
-        raise InputError(f"no vehicle is present in {slots}; try --start {window.busy_start}")
-    if vehicles and vehicles > len(present):
-        raise InputError(f"{slots} hold only {len(present):,}; give --vehicles {len(present)}")
-    fleet = sorted(present, key=lambda n: (-presence[n], ids[n] if trace.timed else n))[:vehicles]
-    if (tasks := int(presence[fleet].sum())) > MAX_TASKS:
-        raise InputError(f"{tasks:,} tasks are past the limit of {MAX_TASKS:,}; {fewer(window)}")
-    trace.left_out["vehicles present in no slot"] = len(ids) - len(present)
-
-    rank = np.full(len(ids), -1)
-    rank[fleet] = np.arange(len(fleet))
-    chosen = _clean_tracks(trace, plane, window, None, pl.col("vehicle").is_in(fleet))
-    parts = [_interpolate(tracks, plane, window) for tracks in chosen]
-    slot, vehicle, position_m = (np.concatenate(column) for column in zip(*parts, strict=True))
-    order = np.lexsort((rank[vehicle], slot))
-    names = tuple(ids[n] for n in fleet)
-    return Traffic(window.slots, names, slot[order], rank[vehicle[order]], position_m[order])
-
-
-def fewer(window: Window) -> str:
-    """Advice for an instance that is too large."""
-    return f"choose fewer, as in --vehicles 20 --slots {min(window.slots, 100)}"
-
-
-def _clean_tracks(
-    trace: Trace, plane: Plane, window: Window, left_out: Counter[str] | None, *wanted: pl.Expr
-) -> Iterator[_Tracks]:
-    """The fixes that the window needs, without strays, and with one for a vehicle and time."""
-    counts, fixes, worst = Counter[str](), 0, (0.0, 0, 0)
-    for frame in trace.fixes.tracks(window.needs(trace), *wanted):
-        tracks = {column.name: column.to_numpy() for column in frame}
-        if not (held := plane.holds(tracks["x"], tracks["y"])).all():
-            counts["positions over 600 km from the middle"] += int((~held).sum())
-            tracks = {name: values[held] for name, values in tracks.items()}
-        again = np.flatnonzero((np.diff(tracks["vehicle"]) == 0) & (np.diff(tracks["ms"]) == 0)) + 1
-        if len(again):
-            here, there = (plane.metres(tracks["x"][n], tracks["y"][n]) for n in (again, again - 1))
-            apart_m = np.hypot(*(here - there).T)
-            at = again[apart_m.argmax()]
-            worst = max(worst, (apart_m.max(), int(tracks["vehicle"][at]), int(tracks["ms"][at])))
-            counts["rows that repeat a vehicle and time"] += int(np.sum(apart_m <= _SAME_PLACE_M))
-            counts[_ELSEWHERE] += int(np.sum(apart_m > _SAME_PLACE_M))
-            tracks = {name: np.delete(values, again) for name, values in tracks.items()}
-        fixes += len(frame)
-        if len(tracks["ms"]):
-            yield tracks
-    if left_out is None:
-        return
-    left_out.update(counts)
-    if counts[_ELSEWHERE] > _MOST_CONTRADICTIONS * fixes and not trace.columns.layout.noisy:
+    ids, most = list(trace.fixes.ids), int(trace.options.vehicles or 0) or None
+    by_id = pl.Series(ids).arg_sort().to_numpy() if trace.timed else np.arange(len(ids))
+    presence, legs, fixes, clashes = np.zeros(len(ids), np.int64), pl.DataFrame(), 0, []
+    for tracks in trace.fixes.tracks(window.needs(trace)):
+        fixes += len(tracks)
+        tracks, clash = _cleaned(tracks, trace, plane)
+        clashes += clash.top_k(1, by="apart_m").select("apart_m", "vehicle", "ms").rows()
+        more = _legs(tracks, trace, window)
+        np.add.at(presence, more["vehicle"].to_numpy(), more["slots"].to_numpy())
+        fleet = by_id[np.argsort(-presence[by_id], stable=True)][:most]
+        fleet = fleet[presence[fleet] > 0]
+        if (count := presence[fleet].sum()) > MAX_TASKS:
+            limit = f"{count:,} tasks are past the limit of {MAX_TASKS:,}"
+            raise InputError(f"at least {limit}; {window.fewer}")
+        legs = pl.concat([legs, more]).filter(pl.col("vehicle").is_in(fleet))
+    if trace.left_out[_ELSEWHERE] > _MOST_CONTRADICTIONS * fixes and not trace.columns.layout.noisy:
+        apart_m, which, ms = max(clashes)
+        or_else = ", or --columns id=null for a vehicle a file" * trace.columns.is_table
         raise InputError(
-            f"vehicle {list(trace.fixes.ids)[worst[1]]!r} is in two places {worst[0]:,.0f} m apart "
-            f"at {written(worst[2])}; if a spreadsheet rounded the times or the ids, export them "
-            "again; give separate runs one at a time"
-            + ", or --columns id=null for a vehicle a file"
-            * trace.columns.is_table
+            f"vehicle {ids[which]!r} is in two places {apart_m:,.0f} m apart at {written(ms)}; "
+            "if a spreadsheet rounded the times or the ids, export them again; "
+            f"give separate runs one at a time{or_else}"
         )
+    slots = f"the slots from {written(window.start_ms)} to {written(window.end_ms)}"
+    if not (present := int(np.count_nonzero(presence))):
+        raise InputError(f"no vehicle is present in {slots}; try --start {window.busy_start}")
+    if most and most > present:
+        raise InputError(f"{slots} hold only {present:,}; give --vehicles {present}")
+    trace.left_out["vehicles present in no slot"] = len(ids) - present
+
+    leg, slot = runs(legs["first"].to_numpy(), legs["slots"].to_numpy())
+    rank = pl.col("vehicle").replace_strict(fleet, np.arange(len(fleet)))
+    tasks = legs[leg].with_columns(rank, slot=slot).sort("slot", "vehicle")
+    slot, vehicle, ms, to_ms = (tasks[it].to_numpy() for it in ("slot", "vehicle", "ms", "to_ms"))
+    share = (window.start_ms + slot * window.every_ms - ms) / np.maximum(to_ms - ms, 1)
+    from_m, to_m = plane.metres(*xy(tasks)), plane.metres(*xy(tasks, "to_"))
+    position_m = (from_m + share[:, None] * (to_m - from_m)).round(2)
+    return Traffic(window.slots, tuple(ids[n] for n in fleet), slot, vehicle, position_m)
 
 
-def _spans(tracks: _Tracks, window: Window) -> tuple[Ints, Ints, Ints]:
-    """For each fix: its first slot, its count of slots, and the fix that it moves towards."""
-    since_ms = tracks["ms"] - window.start_ms
-    last = np.append(np.diff(tracks["vehicle"]) != 0, True)
-    gap_ms = np.where(last, 2**60, np.diff(since_ms, append=0))
-    joined = gap_ms <= window.max_gap_ms
-    until_ms = since_ms + np.where(joined, gap_ms, np.minimum(tracks.get("stay_ms", 0) + 1, gap_ms))
-    first, end = (
-        np.clip(-(-ms // window.every_ms), 0, window.slots) for ms in (since_ms, until_ms)
-    )
-    return first, end - first, np.arange(len(first)) + joined
+def _cleaned(tracks: pl.DataFrame, trace: Trace, plane: Plane) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The fixes without strays, and with one for a vehicle and time. Then the repeated ones."""
+    held = plane.holds(*xy(tracks))
+    tracks = tracks if held.all() else tracks.filter(held)
+    again = ((tracks["vehicle"].diff() == 0) & (tracks["ms"].diff() == 0)).fill_null(False)
+    here, before = tracks[again.arg_true()], tracks[again.arg_true() - 1]
+    apart_m = np.hypot(*(plane.metres(*xy(here)) - plane.metres(*xy(before))).T)
+    trace.left_out["positions over 600 km from the middle"] += int(np.sum(~held))
+    trace.left_out["rows that repeat a vehicle and time"] += int(np.sum(apart_m <= _SAME_PLACE_M))
+    trace.left_out[_ELSEWHERE] += int(np.sum(apart_m > _SAME_PLACE_M))
+    return tracks.filter(~again), here.with_columns(apart_m=apart_m)
 
 
-def _interpolate(tracks: _Tracks, plane: Plane, window: Window) -> tuple[Ints, Ints, Floats]:
-    first, count, towards = _spans(tracks, window)
-    before, slot = runs(first, count)
-    after = towards[before]
-    elapsed_ms = window.start_ms + slot * window.every_ms - tracks["ms"][before]
-    share = elapsed_ms / np.maximum(tracks["ms"][after] - tracks["ms"][before], 1)
-    from_m, to_m = (plane.metres(tracks["x"][n], tracks["y"][n]) for n in (before, after))
-    return slot, tracks["vehicle"][before], (from_m + share[:, None] * (to_m - from_m)).round(2)
+def _legs(tracks: pl.DataFrame, trace: Trace, window: Window) -> pl.DataFrame:
+    """The fixes that give positions: in so many `slots` from the `first`, towards `to_x`..."""
+    fix, since_ms = pl.col("ms", "x", "y"), pl.col("ms") - window.start_ms
+    goes_on = pl.when(pl.col("vehicle").diff(-1) == 0)
+    tracks = tracks.with_columns(gap_ms=goes_on.then(-pl.col("ms").diff(-1)))
+    gap_ms, joined = pl.col("gap_ms"), pl.col("gap_ms") <= window.max_gap_ms
+    held_ms = pl.when(joined).then(gap_ms).otherwise(pl.min_horizontal(trace.stay_ms + 1, gap_ms))
+    bounds_ms = since_ms, since_ms + held_ms
+    first, end = ((-(-ms // window.every_ms)).clip(0, window.slots) for ms in bounds_ms)
+    towards = pl.when(joined).then(fix.shift(-1)).otherwise(fix).name.prefix("to_")
+    return tracks.with_columns(towards, first=first, slots=end - first).filter(pl.col("slots") > 0)

@@ -1,10 +1,7 @@
 """Lists of base stations, such as EUA's and OpenCelliD's."""
 
-import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +12,10 @@ from vnoma_opt.core.arrays import Bools, Floats
 from vnoma_opt.core.errors import InputError, located
 from vnoma_opt.core.limits import require_size
 from vnoma_opt.roads import plane as planes
-from vnoma_opt.roads.cells import Numbers
-from vnoma_opt.roads.columns import Role
 from vnoma_opt.roads.coverage import thinned
-from vnoma_opt.roads.header import find_header
-from vnoma_opt.roads.options import Coordinates, Options
-from vnoma_opt.roads.plane import Plane
+from vnoma_opt.roads.header import Headers
+from vnoma_opt.roads.options import Options
+from vnoma_opt.roads.plane import Plane, xy
 from vnoma_opt.roads.sources import named
 from vnoma_opt.roads.table import blocks
 
@@ -28,8 +23,6 @@ MAX_SITES = 1_000_000
 _NEAR_TRAFFIC_M = 3000.0
 _NEVER_STRAY_M = 50_000.0
 _SAME_SITE_M = 5.0
-_IDS = "siteid stationid rsuid bsid towerid id site station cell cellid name"
-_ROLES = {"id": Role(f"{_IDS} 基站编号 基站id 站点编号 编号 基站名称 站点名称 站名 名称")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,30 +36,23 @@ class Sites:
 
 def read_sites(files: list[Path], options: Options, near: tuple[Plane, Floats] | None) -> Sites:
     """The distinct sites within reach of the traffic, whose plane and positions `near` gives."""
-    chosen, parts = options.site_columns or {}, list[pl.DataFrame]()
-    find = partial(find_header, roles=_ROLES, chosen=chosen, option="--site-columns")
-    numbers, counts, units = Numbers(), Counter[str](), set()
-    for whole in blocks(files, options.encoding, find):
+    parts, counts, units = list[pl.DataFrame](), Counter[str](), set()
+    for whole in blocks(files, Headers(options, of_trace=False)):
         if not whole.columns.is_table:
             raise InputError(f"{whole.files[0]}: is a trace; give it as --trace")
         block = whole.positioned()
         counts.update(rows=len(whole.cells), placed=len(block.cells))
         units.add(block.columns.coordinates)
-        if "id" in block.cells:
-            block.labels()
-        rows = pl.DataFrame({axis: numbers.read(block, axis) for axis in "xy"})
+        rows = pl.DataFrame({axis: block.numbers(axis) for axis in "xy"})
         rows = rows.with_columns(id=block.cells.get_column("id", default=pl.lit("")))
         if near and parts and near[0].coordinates == "degrees":  # the world's list is too large
-            x, y = rows["x"].to_numpy(), rows["y"].to_numpy()
-            rows = rows.filter(near[0].holds(x, y) | near[0].holds(y, x))
+            rows = rows.filter(near[0].holds(*xy(rows)) | near[0].holds(*xy(rows)[::-1]))
         parts.append(rows)
         require_size(f"{named(files)}rows in one region", sum(map(len, parts)), 20 * MAX_SITES)
-    numbers.require_unambiguous()
     with located(named(files)):
         if not counts["placed"] or len(units) > 1:
             raise InputError("mixes units; give one list" if counts["placed"] else "holds no site")
-        rows = pl.concat(parts)
-        x, y = rows["x"].to_numpy(), rows["y"].to_numpy()
+        x, y = xy(rows := pl.concat(parts))
         if near:
             plane = _beside(near[0], x, y, units.pop(), options)
             reach_m = min(max(_NEAR_TRAFFIC_M, options.max_distance_m or 0), planes.REACH_M)
@@ -77,7 +63,7 @@ def read_sites(files: list[Path], options: Options, near: tuple[Plane, Floats] |
             kept, reach_m = _without_strays(plane.from_middle_m(x, y))
         rows = rows.filter(kept).unique(["x", "y"], keep="first", maintain_order=True)
         require_size("usable rows", len(rows), MAX_SITES)
-    position_m = plane.metres(rows["x"].to_numpy(), rows["y"].to_numpy()).round(2)
+    position_m = plane.metres(*xy(rows)).round(2)
     distinct = _one_a_site(position_m)
     far = f"sites over {reach_m / 1000:g} km from the {'traffic' if near else 'middle'}"
     left_out = {
@@ -85,16 +71,16 @@ def read_sites(files: list[Path], options: Options, near: tuple[Plane, Floats] |
         "further cells at the same site": int(kept.sum()) - len(distinct),
         "sites with no position": counts["rows"] - counts["placed"],
     }
-    labels = tuple(map(_label, rows["id"].gather(distinct)))
+    # A column of whole numbers that has a blank comes back from pandas as 12.0, 13.0, ...
+    labels = tuple(rows["id"].gather(distinct).str.replace(r"^(\d+)\.0+$", "$1").replace("", None))
     return Sites(position_m[distinct], labels, plane, counts["rows"], left_out)
 
 
 def _without_strays(away_m: Floats) -> tuple[Bools, float]:
     """A few sites far beyond the others are mistyped, but many are another town."""
     reach_m = round(max(10 * float(np.median(away_m)), _NEVER_STRAY_M), -3)
-    if reach_m > planes.REACH_M or np.sum(away_m > reach_m) > max(
-        1, planes.MOST_STRAYS * len(away_m)
-    ):
+    many = np.sum(away_m > reach_m) > max(1, planes.MOST_STRAYS * len(away_m))
+    if many or reach_m > planes.REACH_M:
         reach_m = planes.REACH_M
     return away_m <= reach_m, reach_m
 
@@ -122,9 +108,7 @@ def _near_traffic(plane: Plane, traffic_m: Floats, x: Floats, y: Floats, reach_m
     return close
 
 
-def _beside(
-    trace: Plane, x: Floats, y: Floats, said: Coordinates | None, options: Options
-) -> Plane:
+def _beside(trace: Plane, x: Floats, y: Floats, said: str | None, options: Options) -> Plane:
     """The sites' plane. Columns named x and y are read as the trace is, if their values allow."""
     if said is None and not options.coordinates:
         if trace.coordinates not in ("metres", "degrees"):
@@ -152,8 +136,3 @@ def _one_a_site(position_m: Floats) -> list[int]:
             firsts.append(row)
             seen[tree.query_ball_point(at, _SAME_SITE_M)] = True
     return firsts
-
-
-def _label(cell: str) -> str | None:
-    """A column of whole numbers that has a blank comes back from pandas as 12.0, 13.0, ..."""
-    return re.sub(r"^(\d+)\.0+$", r"\1", unicodedata.normalize("NFC", cell)) or None

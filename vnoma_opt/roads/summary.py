@@ -48,7 +48,7 @@ def _kind(trace: Trace) -> str:
 def _counts(trace: Trace) -> str:
     counts = {"step": len(trace.steps_ms), "vehicle": len(trace.fixes.ids)}
     counts |= {"position": trace.fixes.count}
-    parts = [f"{trace.files:,} files"] if trace.files > 1 else []
+    parts = [f"{len(trace.files):,} files"] if trace.files[1:] else []
     parts += [f"{n:,} {noun}{'s' if n > 1 else ''}" for noun, n in counts.items() if n]
     span = ", from {} to {}".format(*map(written, trace.span_ms))
     return ", ".join(parts) + (span if trace.timed else "")

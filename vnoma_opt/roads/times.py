@@ -2,28 +2,19 @@
 
 import re
 from datetime import datetime, timedelta
-from itertools import product
 
 import polars as pl
 
 from vnoma_opt.core.errors import InputError
-from vnoma_opt.roads.cells import MEND, Block, Numbers
+from vnoma_opt.roads.cells import MEND, Block
 from vnoma_opt.roads.layouts import LAYOUTS
+from vnoma_opt.roads.roles import UNIT_MS
 
-_UNIT_MS = {"ns": 1e-6, "us": 1e-3, "ms": 1, "s": 1e3, "min": 6e4, "h": 3.6e6, "days": 8.64e7}
 _EARLIEST_DATE_MS, _LATEST_MS = 1e11, 1e14  # 1973 and 5138
 _SERIAL_DAYS = (30_000, 60_000)  # a spreadsheet's dates from 1982 to 2064
 _NUMBER = re.compile(r"[-+]?(\d[\d,]*\.?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _CLOCK = r"^(?:(\d{1,5}):)?(\d{1,5}):([0-5]\d):([0-5]\d(?:[.,]\d*)?)$"
-_DATES = (
-    *("%Y-%m-%d ", "%Y-%m-%dT", "%Y/%m/%d ", "%Y年%m月%d日 ", "%Y%m%d ", "%d.%m.%Y "),
-    *("%d %b %Y ", "%d-%b-%Y ", "%b %d, %Y ", "%d/%m/%Y ", "%m/%d/%Y ", "%d/%m/%y ", "%m/%d/%y "),
-)
 _HOURS = ("%H:%M:%S", "%H:%M:%S.%f", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "")
-_PATTERNS = {
-    (date + hour + zone).strip(): date
-    for zone, hour, date in product(("", "%z", " UTC"), _HOURS, _DATES)
-} | {_CLOCK: "", "%Y%m%dT%H%M%S": "%Y", "%Y%m%dT%H%M%S%z": "%Y"}
 _DIGITS, _TO_MINUTES = "%H%M%S", r"(19|20)\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d"
 _UNSEPARATED = {
     "%Y%m%d%H%M%S": _TO_MINUTES + r"[0-5]\d",
@@ -31,6 +22,17 @@ _UNSEPARATED = {
     _DIGITS: r"[0-2]?\d[0-5]\d[0-5]\d",
 }
 _OPTIONAL_PARTS = {"%[YyF]": "%Y", "%[mbBjF]": "%m", "%[djF]": "%d", "%[HIT]": "%H", "%[MT]": "%M"}
+
+
+def _with_hours(*dates: str) -> list[str]:
+    return [(d + h + zone).strip() for zone in ("", "%z", " UTC") for h in _HOURS for d in dates]
+
+
+# A table may mix the patterns of one family, so that the order of day and month never changes.
+_YEAR_FIRST = _with_hours("%Y-%m-%d ", "%Y-%m-%dT", "%Y/%m/%d ", "%Y年%m月%d日 ", "%Y%m%d ")
+_YEAR_FIRST += ["%Y%m%dT%H%M%S", "%Y%m%dT%H%M%S%z"]
+_CLEAR = [[_CLOCK], _YEAR_FIRST, _with_hours("%d.%m.%Y ", "%d %b %Y ", "%d-%b-%Y ", "%b %d, %Y ")]
+_SLASHED = [_with_hours(date) for date in ("%d/%m/%Y ", "%m/%d/%Y ", "%d/%m/%y ", "%m/%d/%y ")]
 
 
 def _parse(cells: pl.Series, pattern: str) -> pl.Series:
@@ -51,6 +53,19 @@ def _parse(cells: pl.Series, pattern: str) -> pl.Series:
     return ms.set(ms < -_LATEST_MS / 10, None)  # a year of two digits under %Y
 
 
+def _pattern(cells: pl.Series, family: list[str]) -> str | None:
+    """The one that reads the first cell."""
+    return next((each for each in family if not _parse(cells[:1], each).has_nulls()), None)
+
+
+def _read(cells: pl.Series, family: list[str]) -> pl.Series:
+    """Has nulls if a cell fits no pattern, the first of them at that cell."""
+    ms = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
+    while ms.has_nulls() and (pattern := _pattern(cells.filter(ms.is_null()), family)):
+        ms = ms.fill_null(_parse(cells, pattern))
+    return ms
+
+
 def _skips_like_a_clock(cells: pl.Series, values: pl.Series) -> bool:
     """Among so many times, a count of seconds would have had last digits from 60 to 99."""
     many = values.n_unique() >= 10 and (values // 100).n_unique() > 1 and (values % 50 != 0).any()
@@ -62,8 +77,8 @@ def milliseconds(text: str) -> int | None:
     cell = pl.Series([text.strip().removesuffix(" s")])
     if (seconds := cell.cast(pl.Float64, strict=False).item()) is not None:
         return round(seconds * 1000) if abs(seconds) < _LATEST_MS else None
-    found = (_parse(cell, each).item() for each in _PATTERNS if each.startswith(("%Y", "^")))
-    return next((ms for ms in found if ms is not None), None)
+    ms = _read(cell, [_CLOCK, *_YEAR_FIRST])
+    return None if ms.has_nulls() else int(ms[0])
 
 
 def written(ms: int, unit: str = " s") -> str:
@@ -77,19 +92,16 @@ def written(ms: int, unit: str = " s") -> str:
 class TimeColumn:
     """Reads one table's times. Its first rows settle how they are written."""
 
-    def __init__(self, numbers: Numbers, time_format: str | None, frame_rate: float | None) -> None:
-        if time_format and time_format not in _UNIT_MS and "%" not in time_format:
+    def __init__(self, time_format: str | None, frame_rate: float | None) -> None:
+        if time_format and time_format not in UNIT_MS and "%" not in time_format:
             raise InputError(
-                f"--time-format: expected {', '.join(_UNIT_MS)} or a pattern such as "
+                f"--time-format: expected {', '.join(UNIT_MS)} or a pattern such as "
                 f'"%d/%m/%Y %H:%M:%S", got {time_format!r}'
             )
         if time_format and frame_rate:
             raise InputError("drop --time-format if the times count frames, or else --frame-rate")
-        self._numbers = numbers
-        self._unit_ms = 1000 / frame_rate if frame_rate else _UNIT_MS.get(time_format or "")
-        self._patterns = [time_format] if time_format and not self._unit_ms else []
-        if time_format == _DIGITS:  # given colons, they are read as any other time of day
-            self._patterns = []
+        self._unit_ms = 1000 / frame_rate if frame_rate else UNIT_MS.get(time_format or "")
+        self._family: list[str] | None = None
         self._format, self._counts_frames = time_format, bool(frame_rate)
         self._hours: set[int] = set()
         self._dates: set[str] = set()
@@ -99,29 +111,31 @@ class TimeColumn:
         if self._format == _DIGITS:
             cells = cells.str.zfill(6).str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1:$2:$3")
         if self._counts_frames and (
-            block.columns.time_unit in _UNIT_MS or re.search(r":|^\d{10}", cells[0])
+            block.columns.time_unit in UNIT_MS or re.search(r":|^\d{10}", cells[0])
         ):
-            raise block.error(None, role, "is a time, not a frame's number; drop --frame-rate")
-        if not (self._unit_ms or self._patterns) and _NUMBER.fullmatch(cells[0]):
+            raise block.error(role, "is a time, not a frame's number; drop --frame-rate")
+        if not (self._unit_ms or self._family or self._format) and _NUMBER.fullmatch(cells[0]):
             self._unit_ms = self._unit_of(block)
         if self._unit_ms:
-            ms = self._numbers.read(block, role) * self._unit_ms
+            ms = block.numbers(role) * self._unit_ms
             complaint = "is too large for a time; give --time-format ms, us or ns"
-            block.require(ms.abs() < _LATEST_MS, role, complaint)
+            block.refuse(ms.abs() >= _LATEST_MS, role, complaint)
             if "date" in block.cells and ms[0] < _EARLIEST_DATE_MS:
                 self._dates.update(block.cells["date"].unique())
             return ms.round().cast(pl.Int64)
         if "date" in block.cells and re.match(r"\d\d?:\d\d", cells[0]):
             cells = block.cells["date"].str.strip_suffix(" 00:00:00") + " " + cells
-            block = block.with_cells(**{role: cells})
-        ms, tried = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True), 0
-        while (unread := ms.is_null()).any():
-            if tried == len(self._patterns):
-                self._patterns += [
-                    self._next_pattern(block.where(unread), role, cells.filter(unread))
-                ]
-            ms, tried = ms.fill_null(_parse(cells, self._patterns[tried])), tried + 1
-        if self._patterns == [_CLOCK]:
+            block = Block(block.columns, block.cells.with_columns(cells.alias(role)), block.files)
+        self._family = self._family or self._family_of(block, role, cells)
+        fix = f" like the others; {MEND}"
+        if not block.columns.is_table:
+            fix = "; correct it, or delete the point"
+        elif self._format:
+            fix = f" as --time-format describes it; change the pattern, or else {MEND}"
+        elif not self._family and cells[0]:
+            fix = '; give its pattern, such as --time-format "%d %m %Y %H:%M:%S"'
+        block.refuse((ms := _read(cells, self._family)).is_null(), role, f"is not a time{fix}")
+        if self._family == [_CLOCK]:
             self._hours.update((ms // 3_600_000).unique())
         return ms
 
@@ -135,48 +149,34 @@ class TimeColumn:
                 "give --columns date=null; otherwise write them as HH:MM:SS"
             )
 
-    def _next_pattern(self, block: Block, role: str, cells: pl.Series) -> str:
-        """For cells that no pattern so far reads. The order of day and month never changes."""
-        order = _PATTERNS.get(self._patterns[0], "other") if self._patterns else None
-        fitting: dict[str, str] = {}
-        for pattern, date in _PATTERNS.items():
-            same = order in (None, date) or (order or "")[:2] == date[:2] == "%Y"
-            if same and date not in fitting and _parse(cells[:1], pattern).item() is not None:
-                fitting[date] = pattern
-                if not date.startswith(("%d/", "%m/")):
-                    break
-        if not fitting:
-            like = f" like the others; {MEND}"
-            if not block.columns.is_table:
-                like = "; correct it, or delete the point"
-            elif self._format in self._patterns:
-                like = f" as --time-format describes it; change the pattern, or else {MEND}"
-            elif not order and cells[0]:
-                like = '; give its pattern, such as --time-format "%d %m %Y %H:%M:%S"'
-            raise block.error(None, role, f"is not a time{like}")
-        unread = {pattern: _parse(cells, pattern).null_count() for pattern in fitting.values()}
-        best = [pattern for pattern in unread if unread[pattern] == min(unread.values())]
+    def _family_of(self, block: Block, role: str, cells: pl.Series) -> list[str]:
+        if (given := self._format) and given != _DIGITS:  # which have been given colons
+            return next(([given, *each] for each in _CLEAR + _SLASHED if given in each), [given])
+        if clear := next((each for each in _CLEAR if _pattern(cells, each)), None):
+            return clear
+        unread = [_read(cells, family).null_count() for family in _SLASHED]
+        best = [it for it, n in zip(_SLASHED, unread, strict=True) if n == min(unread) < len(cells)]
         if best[1:]:
-            choices = " or ".join(f'--time-format "{pattern}"' for pattern in best)
-            raise block.error(None, role, f"may have the day or the month first; give {choices}")
-        return best[0]
+            choices = " or ".join(f'--time-format "{_pattern(cells, each)}"' for each in best)
+            raise block.error(role, f"may have the day or the month first; give {choices}")
+        return best[0] if best else []
 
     def _unit_of(self, block: Block) -> float:
-        if unit := _UNIT_MS.get(block.columns.time_unit or ""):
+        if unit := UNIT_MS.get(block.columns.time_unit or ""):
             return unit
-        values = self._numbers.read(block, "time")
+        values = block.numbers("time")
         typical = values.sort()[len(values) // 2]
         if block.columns.layout is LAYOUTS["ngsim"] and typical > 1e9 and (values % 100 == 0).all():
             return 1  # on one of its roads, the milliseconds have only ten digits
         finer_than_ms = ((values - values.round(3)).abs() > 1e-9).any()
         if _SERIAL_DAYS[0] < typical < _SERIAL_DAYS[1] and finer_than_ms:
             fix = "give --time-format days for a date, or --time-format s"
-            raise block.error(None, "time", f"may be seconds or a spreadsheet's date; {fix}")
+            raise block.error("time", f"may be seconds or a spreadsheet's date; {fix}")
         for pattern, digits in _UNSEPARATED.items():
             if block.cells["time"].str.contains(f"^{digits}$").all() and (
                 pattern != _DIGITS or _skips_like_a_clock(block.cells["time"], values)
             ):
                 fix = f'if so, give --time-format "{pattern}", and otherwise its unit, s or ms'
-                raise block.error(None, "time", f"may be a time without separators; {fix}")
+                raise block.error("time", f"may be a time without separators; {fix}")
         # Since 1970, a count of seconds has 10 digits, of milliseconds 13, and so on.
         return float(1000 / 1000.0 ** sum(typical > limit for limit in (1e11, 1e14, 1e17)))

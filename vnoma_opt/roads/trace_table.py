@@ -7,11 +7,10 @@ from msgspec import structs
 
 from vnoma_opt.core.errors import InputError, located
 from vnoma_opt.core.solver import Progress
-from vnoma_opt.roads.cells import Block, Numbers
+from vnoma_opt.roads.cells import Block
 from vnoma_opt.roads.columns import Columns
-from vnoma_opt.roads.layouts import UNKNOWN, layout_named
+from vnoma_opt.roads.header import Headers
 from vnoma_opt.roads.options import Options
-from vnoma_opt.roads.roles import trace_columns
 from vnoma_opt.roads.sources import named, vehicle_names
 from vnoma_opt.roads.table import blocks
 from vnoma_opt.roads.times import TimeColumn
@@ -23,15 +22,8 @@ _POLYLINE_STEP_MS = 15_000
 
 def read_trace(files: list[Path], options: Options, scratch: Path, progress: Progress) -> Trace:
     """Read each file once. The fixes last as long as the folder `scratch`."""
-    layout = layout_named(options.layout) if options.layout else UNKNOWN
-
-    def find(head: list[str]) -> Columns:
-        nonlocal layout  # the first file's holds for the others
-        layout = (columns := trace_columns(head, options, layout)).layout
-        return columns
-
     reader = None
-    for block in blocks(files, options.encoding, find, progress):
+    for block in blocks(files, Headers(options, of_trace=True), progress):
         with located(f"{block.files[0]}: "):
             reader = reader or _Reader(block.columns, files, options, scratch)
             if block.columns.meaning != reader.trace.columns.meaning:
@@ -42,7 +34,6 @@ def read_trace(files: list[Path], options: Options, scratch: Path, progress: Pro
         if reader is None:
             raise InputError("is empty, or holds no vehicle")
         reader.finish()
-    reader.numbers.require_unambiguous()
     return reader.trace
 
 
@@ -54,13 +45,13 @@ class _Reader:
         if not columns.is_table and (options.columns or options.time_format or options.frame_rate):
             raise InputError("is no table; drop --columns, --time-format and --frame-rate")
         unsaid = {k: v for k, v in layout.defaults.items() if getattr(options, k) is None}
-        self.trace = Trace(Fixes(scratch), columns, structs.replace(options, **unsaid))
-        self.numbers, self._scratch, rate = Numbers(), scratch, options.frame_rate
+        rate, options = options.frame_rate, structs.replace(options, **unsaid)
+        self.trace = Trace(Fixes(scratch), columns, options, files, layout.note)
         in_frames = columns.time_unit == "frames" and not options.time_format
-        if in_frames and not (rate := self.trace.options.frame_rate):
+        if in_frames and not (rate := options.frame_rate):
             fix = "give the frames a second, as in --frame-rate 25"
             raise InputError(f"{columns.name('time')!r} counts frames; {fix}")
-        self._times = TimeColumn(self.numbers, options.time_format, rate)
+        self._times = TimeColumn(options.time_format, rate)
         self._names = vehicle_names(files, layout.vehicle_in_path)
         self._pedestrians: set[str] = set()
         self._has_lanes = False
@@ -70,14 +61,14 @@ class _Reader:
         if block.columns.from_sumo:
             new = block.cells["time"].ne_missing(block.cells["time"].shift())
             trace.steps_ms.update(steps_ms := self._times.read(block.where(new)))
-            block = block.with_cells(ms=steps_ms.gather(new.cum_sum() - 1))
+            block.cells = block.cells.with_columns(ms=steps_ms.gather(new.cum_sum() - 1))
             block = self._without_pedestrians(block.positioned())
         else:
             block = block.positioned()
             trace.left_out["rows with no position"] += rows - len(block.cells)
         if not len(cells := block.cells):
             return
-        fixes = pl.DataFrame({axis: self.numbers.read(block, axis) for axis in "xy"})
+        fixes = pl.DataFrame({axis: block.numbers(axis) for axis in "xy"})
         if not trace.timed:
             fixes = fixes.with_columns(ms=pl.lit(0, pl.Int64))
         else:
@@ -86,27 +77,24 @@ class _Reader:
             fixes = fixes.with_columns(ms=ms)
             if "end" in cells:
                 fixes = fixes.with_columns(stay_ms=(self._times.read(block, "end") - ms).clip(0))
-        block = self._with_ids(block)
-        trace.fixes.add(block.cells["id"], block.labels(), fixes)
+        trace.fixes.add(self._ids(block), fixes)
 
-    def _with_ids(self, block: Block) -> Block:
+    def _ids(self, block: Block) -> pl.Series:
         """With no column of ids, each file is a vehicle or, with no time either, each row."""
-        cells = block.cells
-        if "id" in cells:
-            block.require(cells["id"] != "", "id", "names no vehicle; fill it in")
-            return block
+        if "id" in (cells := block.cells):
+            block.refuse(cells["id"] == "", "id", "names no vehicle; fill it in")
+            return cells["id"]
         if not self.trace.timed:
-            rows = self.trace.fixes.count + pl.int_range(len(cells), eager=True)
-            return block.with_cells(id=rows.cast(pl.String))
+            return (self.trace.fixes.count + pl.int_range(len(cells), eager=True)).cast(pl.String)
         ids = pl.Series([self._names[file] for file in block.files]).gather(cells["file"])
-        return block.with_cells(id=ids + cells["track"] if "track" in cells else ids)
+        return ids + cells["track"] if "track" in cells else ids
 
     def _without_pedestrians(self, block: Block) -> Block:
         """They have a type of their own, or no lane. In a mesoscopic run, nothing has a lane."""
         walks = pl.col("type") == PEDESTRIAN if "type" in block.cells else pl.lit(False)
         if "lane" in block.cells and not self._has_lanes and (block.cells["lane"] != "").any():
             self._pedestrians.update(self.trace.fixes.ids)
-            self._has_lanes, self.trace.fixes = True, Fixes(self._scratch)
+            self._has_lanes, self.trace.fixes = True, Fixes(self.trace.fixes.scratch)
         if self._has_lanes:
             walks |= pl.col("lane") == ""
         walking = block.cells.with_columns(walks=walks)["walks"]
@@ -116,7 +104,6 @@ class _Reader:
     def finish(self) -> None:
         trace, columns = self.trace, self.trace.columns
         trace.left_out["pedestrians"] = len(self._pedestrians)
-        trace.note = columns.layout.note
         if not trace.fixes.count:
             only = ", only pedestrians" if self._pedestrians else ""
             raise InputError(f"holds no vehicle{only}")

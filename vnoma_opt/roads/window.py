@@ -7,7 +7,7 @@ import polars as pl
 
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.limits import MAX_SLOTS
-from vnoma_opt.roads.plane import MOST_STRAYS, Plane, coordinates_of
+from vnoma_opt.roads.plane import MOST_STRAYS, Plane, coordinates_of, xy
 from vnoma_opt.roads.times import milliseconds, written
 from vnoma_opt.roads.trace import Trace
 
@@ -30,16 +30,20 @@ class Window:
     def end_ms(self) -> int:
         return self.start_ms + (self.slots - 1) * self.every_ms
 
+    @property
+    def fewer(self) -> str:
+        """Advice for an instance that is too large."""
+        return f"choose fewer, as in --vehicles 20 --slots {min(self.slots, 100)}"
+
     def needs(self, trace: Trace) -> pl.Expr:
         """Selects the fixes that can give a position in a slot."""
-        until_ms = pl.col("ms") + (pl.col("stay_ms") if "end" in trace.columns.index else 0)
-        reach_ms = self.max_gap_ms
-        return (until_ms >= self.start_ms - reach_ms) & (pl.col("ms") <= self.end_ms + reach_ms)
+        since_ms, until_ms = self.start_ms - self.max_gap_ms, self.end_ms + self.max_gap_ms
+        return (pl.col("ms") + trace.stay_ms >= since_ms) & (pl.col("ms") <= until_ms)
 
 
 def survey(trace: Trace) -> tuple[Plane, Window]:
     fixes = _sample(trace)
-    x, y = fixes["x"].to_numpy(), fixes["y"].to_numpy()
+    x, y = xy(fixes)
     moves = fixes.select(pl.col("vehicle", "ms", "x", "y").diff())
     moves = moves.filter(pl.col("vehicle") == 0, pl.col("ms") > 0)
     speeds = (moves["x"] ** 2 + moves["y"] ** 2).sqrt() / moves["ms"] * 1000
@@ -51,16 +55,16 @@ def survey(trace: Trace) -> tuple[Plane, Window]:
     window = _choose_window(trace, step_ms, written(fixes["ms"].sort()[len(fixes) // 2], ""))
     # A trace such as GeoLife covers many regions, so only the slots need to lie in one.
     if plane.strays(x, y) and len(fixes := _sample(trace, window.needs(trace))):
-        x, y = fixes["x"].to_numpy(), fixes["y"].to_numpy()
+        x, y = xy(fixes)
         plane = Plane.around(coordinates, x, y) if plane.strays(x, y) > MOST_STRAYS else plane
         plane.require_few_strays(x, y)
     return plane, window
 
 
-def _sample(trace: Trace, *wanted: pl.Expr) -> pl.DataFrame:
+def _sample(trace: Trace, wanted: pl.Expr | bool = True) -> pl.DataFrame:
     """Whole tracks, of vehicles that are chosen by their ids, so that row order does not matter."""
     sample = pl.DataFrame()
-    for tracks in trace.fixes.tracks(*wanted):
+    for tracks in trace.fixes.tracks(wanted):
         if len(sample := pl.concat([sample, tracks])) >= _SAMPLE:
             break
     return sample

@@ -1,25 +1,20 @@
 """SUMO's floating-car XML and GPX tracks, streamed through expat into a table's rows."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from xml.parsers import expat
 
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.files import Bytes
-from vnoma_opt.roads.columns import GENERATED, Columns
+from vnoma_opt.roads.columns import Columns
 from vnoma_opt.roads.layouts import LAYOUTS, DataSet
 
 PEDESTRIAN = "DEFAULT_PEDTYPE"
 _BLOCK_BYTES = 2**18
 _SUMO_ORDER = ["id", "x", "y"]
-_CELLS = {"x": 0, "y": 1, "time": 2, "line": 3}
-_ROWS = Columns([*_CELLS, "id", "type"], _CELLS, separator=GENERATED, named=False)
 _SUMO = DataSet("SUMO floating-car XML", noisy=False)
 _KINDS = {
-    "fcd-export": replace(_ROWS, index=_CELLS | {"id": 4, "type": 5}, from_sumo=True, layout=_SUMO),
-    "gpx": replace(
-        _ROWS, index=_CELLS | {"track": 4}, coordinates="degrees", layout=LAYOUTS["gpx"]
-    ),
+    "fcd-export": Columns.generated("x y time line id type", None, _SUMO),
+    "gpx": Columns.generated("x y time line track", "degrees", LAYOUTS["gpx"]),
 }
 
 

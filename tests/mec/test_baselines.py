@@ -13,7 +13,7 @@ from tests.mec import random_slots
 from tests.mec.truth import Truth
 from vnoma_opt import mec
 from vnoma_opt.mec.options import Options
-from vnoma_opt.mec.plan import inserted
+from vnoma_opt.mec.plan import Plan, inserted
 from vnoma_opt.mec.shares import complete
 
 SEARCHES = ["greedy", "best-response", "coordinate-descent"]
@@ -118,9 +118,30 @@ def test_a_move_costs_what_the_evaluator_finds_for_the_whole_slot(slot, seed):
     total, own = np.transpose(
         [(each.cost, each.task_cost[task]) if each.feasible else (np.inf,) * 2 for each in scores]
     )
-    costs, about = plan.costs(task, choices, splits), {"rel": 1e-4, "abs": 1e-5 * total[0]}
+    costs = plan.costs(task, choices, splits)
+    about = {"rel": 1e-4, "abs": 1e-5 * total[0] + 1e-30}
     assert costs - costs[0] == pytest.approx(total - total[0], **about)
     assert plan.costs(task, choices, splits, own=True) == pytest.approx(own, **about)
+
+
+def test_a_move_is_felt_along_a_chain_of_bands_and_servers():
+    """Each task in the middle is just on time, so what it loses on a server it takes on a band."""
+    radio = {"tx_power_w": 1, "snr_per_w": 1}
+    chain = [
+        (0, 1, {"data_bits": 1, "links": [{"server": (4 - n) // 2, "band": 1 - n // 2} | radio]})
+        for n in range(4)
+    ]
+    for _, _, task in chain[1:]:
+        task |= {"deadline_s": 4.5, "time_weight": 1e-3}
+    tables = {"servers": [{"cpu_hz": 1}] * 3, "bands": [{"bandwidth_hz": 1}] * 2}
+    (slot,) = on_paper(*chain, (1, 1, {"drop_cost": 0}), **tables).slots
+    before, after = (
+        mec.evaluate(slot, complete(slot, mec.Decision.of([0, 0, 0, 0, last]))).cost
+        for last in (mec.DROP, 0)
+    )
+    plan = Plan(Options.of(slot), np.array([0, 0, 0, 0, mec.DROP]), np.array([1.0, 1, 1, 1, 0]))
+    costs = plan.costs(4, np.array([mec.DROP, 0]), np.array([0.0, 1]))
+    assert costs[1] - costs[0] == pytest.approx(after - before, rel=1e-4)
 
 
 @pytest.mark.parametrize("solver", SEARCHES)

@@ -63,7 +63,7 @@ def coordinate_descent(slot: Slot, rng: np.random.Generator, budget: Budget) -> 
 
 def _take_turns(plan: Plan, budget: Budget, own: bool) -> None:
     """Best responses can cycle, so a plan that comes again ends the turns too."""
-    seen = set()
+    seen: set[bytes] = set()
     while len(seen) < _MOST_ROUNDS:
         if not own:
             plan.tune_splits(budget)

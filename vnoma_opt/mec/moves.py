@@ -3,11 +3,12 @@
 Only the tasks that the move can affect are computed, so a large network costs little more.
 """
 
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from vnoma_opt.core.arrays import Bools, Floats, Ints
+from vnoma_opt.core.arrays import Floats, Ints, runs
 from vnoma_opt.mec.evaluate import chosen_links, limits_used
 from vnoma_opt.mec.exact.allocation import AIR_LOAD, COLUMNS, RUN_LOAD, VALUE, costs_of
 from vnoma_opt.mec.exact.incumbent import STRETCH
@@ -19,7 +20,17 @@ from vnoma_opt.mec.types import DROP, Slot
 from vnoma_opt.optim.compiled import compiled, small_job
 
 _SMALL_JOB = 12
-_tables: WeakKeyDictionary[Slot, Table] = WeakKeyDictionary()
+
+
+class _Prepared(NamedTuple):
+    table: Table
+    first: Ints
+    """Of each option's entries in `shared`, and then their number."""
+    shared: Ints
+    """The resources, and after them the limits, on which an option meets other tasks."""
+
+
+_prepared: WeakKeyDictionary[Slot, _Prepared] = WeakKeyDictionary()
 
 
 def move_costs(
@@ -30,11 +41,14 @@ def move_costs(
     Any task can be dropped here, at no cost. With `own`, only this task's cost is counted.
     """
     with small_job(slot.tasks <= _SMALL_JOB):
-        table, enough = _table(slot), too_much(slot)
+        if slot not in _prepared:
+            _prepared[slot] = _prepare(slot)
+        (table, first, shared), enough = _prepared[slot], too_much(slot)
         chosen = option_index(table, choice)
         tries = table.first_option[task + (choices < 0)] + choices
-        tasks = _affected(table, chosen, task, tries)
-        members, parts = (each[None, tasks].repeat(len(tries), axis=0) for each in (chosen, split))
+        tasks = _affected(first, shared, len(table.rules) + len(table.room), chosen, task, tries)
+        members = chosen[None, tasks].repeat(len(tries), axis=0)
+        parts = split[None, tasks].repeat(len(tries), axis=0)
         members[:, 0], parts[:, 0] = tries, np.where(choices == DROP, 1.0, splits)
         rows = np.empty((len(tries), len(tasks), COLUMNS))
         costs = costs_of(table, members, parts, rows, enough)
@@ -47,13 +61,19 @@ def move_costs(
     return np.where(fits, costs, np.inf)
 
 
-def _table(slot: Slot) -> Table:
-    """Its limits are half as wide as `complete` accepts, so rounding decides nothing."""
-    if slot not in _tables:
-        options = widened(table_of(slot).options, (1 + STRETCH) / 2)
-        options["cost"][options["choice"] == DROP] = 0.0
-        _tables[slot] = table_of(slot)._replace(options=options)
-    return _tables[slot]
+def _prepare(slot: Slot) -> _Prepared:
+    # Half of the tolerance that `complete` accepts, so that rounding decides nothing.
+    table = table_of(slot)
+    options = widened(table.options, (1 + STRETCH) / 2)
+    options["cost"][options["choice"] == DROP] = 0.0
+    resource = np.concatenate([options["radio"], options["server"]])
+    is_shared = table.rules[resource] != UNSHARED
+    claimant, claim = runs(options["first_claim"], options["end_claim"] - options["first_claim"])
+    owner = np.append(np.flatnonzero(is_shared) % len(options), claimant)
+    shared = np.append(resource[is_shared], len(table.rules) + table.claims["limit"][claim])
+    order = np.argsort(owner, kind="stable")
+    first = np.searchsorted(owner[order], np.arange(len(options) + 1))
+    return _Prepared(table._replace(options=options), first, shared[order].astype(np.int64))
 
 
 def _first_cost(table: Table, members: Ints, rows: Floats) -> Floats:
@@ -67,31 +87,22 @@ def _first_cost(table: Table, members: Ints, rows: Floats) -> Floats:
 
 
 @compiled
-def _affected(table: Table, chosen: Ints, task: int, tries: Ints) -> Ints:
+def _affected(first: Ints, shared: Ints, count: int, chosen: Ints, task: int, tries: Ints) -> Ints:
     """The task, and then all that a chain of shared resources and limits joins to its tries."""
-    marked = np.zeros(len(table.rules) + len(table.room), np.bool_)
+    marked = np.zeros(count, np.bool_)
     for index in tries:
-        _meets(table, index, marked, True)
+        for at in range(first[index], first[index + 1]):
+            marked[shared[at]] = True
     tasks, found = np.empty(len(chosen), np.int64), np.zeros(len(chosen), np.bool_)
-    tasks[0], found[task], count, before = task, True, 1, 0
-    while count > before:
-        before = count
+    tasks[0], found[task], size, before = task, True, 1, 0
+    while size > before:
+        before = size
         for other in range(len(chosen)):
-            if not found[other] and _meets(table, chosen[other], marked, False):
-                _meets(table, chosen[other], marked, True)
-                tasks[count], found[other], count = other, True, count + 1
-    return tasks[:count]
-
-
-@compiled
-def _meets(table: Table, index: int, marked: Bools, mark: bool) -> bool:
-    """Whether an option has a marked resource or limit, after marking its own if asked."""
-    option, meets = table.options[index], False
-    for resource in (option["radio"], option["server"]):
-        marked[resource] |= mark and table.rules[resource] != UNSHARED
-        meets |= marked[resource]
-    for claim in range(option["first_claim"], option["end_claim"]):
-        limit = len(table.rules) + table.claims[claim]["limit"]
-        marked[limit] |= mark
-        meets |= marked[limit]
-    return meets
+            start, end, meets = first[chosen[other]], first[chosen[other] + 1], False
+            for at in range(start, end):
+                meets |= marked[shared[at]]
+            if meets and not found[other]:
+                tasks[size], found[other], size = other, True, size + 1
+                for at in range(start, end):
+                    marked[shared[at]] = True
+    return tasks[:size]

@@ -60,7 +60,8 @@ class Discrete(slot_episodes.SlotEpisodes):
 
     def _plan(self, state: State, row: int) -> Plan:
         table = self.tables[state.slot[row]]
-        return Plan(table, *(each[row, : table.slot.tasks] for each in (state.choice, state.split)))
+        tasks = table.slot.tasks
+        return Plan(table, state.choice[row, :tasks], state.split[row, :tasks])
 
     def observe(self, state: State) -> tuple[Observations, Bools]:
         amounts = np.zeros((len(state.slot), 8 + 3 * self.links + self.full * self.action_size))
@@ -107,7 +108,7 @@ class Discrete(slot_episodes.SlotEpisodes):
             (slot.tasks - task - 1) / slot.servers / 4,
         ]
         relative = np.append(of_links, added if self.full else []) / table.unit
-        return np.append(of_task, relative)
+        return np.append(np.array(of_task), relative)
 
     def step(self, state: State, actions: Ints, rngs: Sequence[np.random.Generator]) -> Outcome:
         paid, done = state.paid.copy(), np.zeros(len(actions), dtype=bool)

@@ -1,6 +1,6 @@
 """Mutation testing of the exact methods: break each expression in turn, and expect a test to fail.
 
-    python tools/mutate.py [PART_OF_A_NAME ...] [--seconds N]
+    python tools/mutate.py [PART_OF_A_NAME ...] [--seconds N] [--all]
 
 It fails if a mutant survives that `tools/harmless_mutants.toml` does not list, or if that list
 names a mutant that does not exist. Kills are kept in `.pytest_cache/mutants.jsonl`, so a run can
@@ -22,6 +22,7 @@ import sys
 import time
 import tomllib
 import warnings
+import zlib
 from collections import Counter, defaultdict
 from copy import deepcopy
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 KILLS = ROOT / ".pytest_cache" / "mutants.jsonl"
+BROKEN_RULES = tomllib.loads((ROOT / "tools" / "broken_rules.toml").read_text("utf-8"))
 LISTS = tomllib.loads((ROOT / "tools" / "harmless_mutants.toml").read_text("utf-8"))
 
 TESTS = {
@@ -57,16 +59,34 @@ TESTS = {
     "noma.exact.kernels.packing": "test_noma_packing test_last_digits",
     "noma.relaxation": "test_noma_search",
     "edge_cloud.workload": "test_edge_cloud test_last_digits",
-    "edge_cloud.exact.lagrangian": "test_edge_cloud",
-    "edge_cloud.exact.beam_search": "test_edge_cloud",
-    "edge_cloud.exact.branch_and_bound": "test_edge_cloud",
-    "edge_cloud.exact.rounding": "test_edge_cloud",
-    "edge_cloud.exact.stages": "test_edge_cloud",
     "edge_cloud.relaxation": "test_edge_cloud",
+    "mec.exact.table": "test_mec_options",
+    "mec.exact.scale": "test_mec_options",
+    "mec.exact.subproblem": "test_mec_options",
+    "mec.exact.splits": "test_mec_options test_mec_bounds test_mec_search",
+    "mec.exact.allocation": "test_mec_options test_mec_bounds",
+    "mec.exact.congestion": "test_mec_options test_mec_bounds",
+    "mec.exact.lagrangian": "test_mec_bounds",
+    "mec.exact.bounds": "test_mec_bounds",
+    "mec.exact.blocks": "test_mec_bounds",
+    "mec.exact.items": "test_mec_bounds",
+    "mec.exact.relaxation": "test_mec_bounds",
+    "mec.exact.candidates": "test_mec_bounds",
+    "mec.exact.set_search": "test_mec_bounds",
+    "mec.exact.pricing": "test_mec_bounds",
+    "mec.exact.knapsack": "test_mec_bounds test_mec_search",
+    "mec.exact.beam_search": "test_mec_search",
+    "mec.exact.beam_stage": "test_mec_search",
+    "mec.exact.branching": "test_mec_search",
+    "mec.exact.branch_and_price": "test_mec_search",
+    "mec.exact.incumbent": "test_mec_search",
     "optim.proof": "test_proof",
     "api.verdict": "test_proof",
 }
 """The modules that are mutated, and the files of tests/proofs that should notice."""
+
+SAMPLED, ONE_IN = "mec.", 20
+"""These modules' tests are slow in plain Python. They also get the breaks of broken_rules.toml."""
 
 OPERATORS = {
     ast.Add: [ast.Sub],
@@ -165,6 +185,11 @@ class Mutant:
     def name(self):
         return f"{self.module}:{self.function}"
 
+    @property
+    def is_in_sample(self):
+        drawn = zlib.crc32(f"{self.name} {self.change}".encode()) % ONE_IN == 0
+        return drawn or not self.module.startswith(SAMPLED)
+
     def apply(self, functions):
         holder, index = self.place
         holder[index] = deepcopy(self.replacement)
@@ -205,6 +230,22 @@ def mutants_of(module):
                 change += f" #{seen[change]}" * (seen[change] > 1)
                 key = hashlib.sha256(f"{module}{name}{text}{change}".encode()).hexdigest()[:16]
                 yield Mutant(module, name, change, lines, tree, (holder, index), replacement, key)
+
+
+def broken_rules():
+    """A mutant for each listed break, or its name and rule if its text is not there just once."""
+    for name, rules in BROKEN_RULES.items():
+        module, function = name.split(":")
+        text = Path(source(module)).read_text("utf-8")
+        for rule, (right, wrong) in rules.items():
+            if text.count(right) != 1:
+                yield name, rule
+                continue
+            line, tree = text[: text.index(right)].count("\n") + 1, ast.parse(text)
+            body = ast.parse(text.replace(right, wrong)).body
+            key = hashlib.sha256(f"{text}{right}{wrong}".encode()).hexdigest()[:16]
+            lines = range(line, line + 1)
+            yield Mutant(module, function, rule, lines, tree, (vars(tree), "body"), body, key)
 
 
 @dataclass(eq=False)
@@ -313,6 +354,7 @@ def main():
     parser.add_argument(
         "--seconds", type=float, default=float("inf"), help="call a mutant a survivor after this"
     )
+    parser.add_argument("--all", action="store_true", help="also those outside the sample")
     options = parser.parse_args()
     os.environ["NUMBA_DISABLE_JIT"] = "1"
     KILLS.parent.mkdir(exist_ok=True)
@@ -326,6 +368,10 @@ def main():
         for change in changes
     }
     stale = harmless - {(mutant.name, mutant.change) for mutant in mutants}
+    breaks = list(broken_rules())
+    stale |= {each for each in breaks if isinstance(each, tuple)}
+    mutants = [mutant for mutant in mutants if options.all or mutant.is_in_sample]
+    mutants = [*(each for each in breaks if isinstance(each, Mutant)), *mutants]
     mutants = [mutant for mutant in mutants if any(part in mutant.name for part in options.names)]
     outcomes = dict(map(json.loads, KILLS.read_text().splitlines()))
     outcomes |= {m.key: "listed as harmless" for m in mutants if (m.name, m.change) in harmless}

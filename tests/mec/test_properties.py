@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from tests.mec.random_slots import instance_of, random_slot, slots
 from tests.mec.truth import Truth
 from tests.proofs.harness import (
+    MEC_HARD_WAY,
     MEC_SEARCHES,
-    NO_HEURISTICS,
-    SMALLEST_CAPS,
+    MEC_TREES,
     ample,
     assert_valid,
     improve,
@@ -65,9 +65,9 @@ def test_exact_equals_enumeration(document):
     assert_agrees(document, improve)
 
 
-@given(slots(), st.sampled_from([name for name in MEC_SEARCHES if name != "beam"]))
+@given(slots(), st.sampled_from(MEC_TREES))
 def test_each_tree_with_the_smallest_caps_equals_enumeration(document, search):
-    with patched("mec", SMALLEST_CAPS["mec"] | NO_HEURISTICS["mec"] | MEC_SEARCHES[search]):
+    with patched("mec", MEC_HARD_WAY | MEC_SEARCHES[search]):
         assert_agrees(document, improve)
 
 

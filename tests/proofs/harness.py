@@ -97,6 +97,8 @@ MEC_SEARCHES = {
     "tree on other blocks": {"stages.beam_searches": no_steps, "stages.groupings": _grouping(-1)},
 }
 """Each search of `mec` and `edge-cloud` on its own. The beam need not close a proof."""
+MEC_TREES = [name for name in MEC_SEARCHES if name != "beam"]
+MEC_HARD_WAY = SMALLEST_CAPS["mec"] | NO_HEURISTICS["mec"]
 
 
 @dataclass

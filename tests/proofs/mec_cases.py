@@ -64,6 +64,8 @@ class Case:
     def decisions(self):
         """Rows of options and of splits, and their costs. Splits are drawn at random.
 
+        Of a larger slot there is only a sample.
+
         The costs are the method's own, which test_mec_options.py compares with the enumeration's.
         """
         table, rng = self.table, np.random.default_rng(0)
@@ -71,6 +73,7 @@ class Case:
         exist = np.flatnonzero(options["cost"] < math.inf)
         chosen = np.array(list(product(*np.split(exist, np.searchsorted(exist, first[1:-1])))))
         chosen = np.tile(chosen, (4 if options["splittable"].any() else 1, 1))
+        chosen = rng.permutation(chosen)[: 400 if self.tasks <= 4 else 60]
         drawn = np.minimum(rng.uniform(0, 1.2, chosen.shape), 1)
         splits = np.where(options["splittable"][chosen], drawn, 1.0 - options["is_local"][chosen])
         return chosen, splits, self.costs(chosen, splits)

@@ -11,9 +11,8 @@ import vnoma_opt
 from tests.cases import EXPECTED, instance_path, paper_edge_cloud
 from tests.enumeration import WIDER, edge_cloud_placements
 from tests.proofs.harness import (
+    MEC_HARD_WAY,
     MEC_SEARCHES,
-    NO_HEURISTICS,
-    SMALLEST_CAPS,
     ample,
     assert_proven,
     assert_valid,
@@ -29,7 +28,6 @@ from vnoma_opt.edge_cloud.table import table_of
 from vnoma_opt.edge_cloud.workload import hopeless_tasks, most_cost
 from vnoma_opt.mec.exact import bounds
 
-THE_HARD_WAY = SMALLEST_CAPS["mec"] | NO_HEURISTICS["mec"]
 SEARCHES = ["beam", "tree on prices", "tree on blocks"]
 TIGHT = {"deadline_s": (0.25, 0.45)}
 SEEDS = range(12)
@@ -134,7 +132,7 @@ def test_each_search_is_valid_without_the_optimum_and_whenever_it_stops(seed, se
     def run(budget):
         return improve(start(known.slot, 0.0, known.poor, True), budget)
 
-    with patched("mec", THE_HARD_WAY | MEC_SEARCHES[search]):
+    with patched("mec", MEC_HARD_WAY | MEC_SEARCHES[search]):
         ended, *stopped = cut_short(run, seed, points=2)
     assert_valid(max(proof.bound for proof in [ended, *stopped]), known.optimum * (1 + SLSQP))
     if search != "beam" or len(known.costs):
@@ -161,7 +159,7 @@ def test_a_merged_placement_is_not_bounded_by_the_cost_of_the_one_that_was_kept(
 @each_slot
 def test_the_stages_prove_the_optimum_and_are_valid_whenever_they_stop(seed):
     known = truth(seed)
-    with patched("mec", THE_HARD_WAY if seed % 2 else {}):
+    with patched("mec", MEC_HARD_WAY if seed % 2 else {}):
         ended, *stopped = cut_short(lambda budget: improve(start(known.slot, 1e-5), budget), seed)
     assert_proven(ended, known.optimum, SLSQP)
     assert_valid(max(proof.bound for proof in stopped), known.optimum * (1 + SLSQP))
@@ -182,7 +180,7 @@ def test_each_search_agrees_with_the_general_model_on_7_tasks(settings):
     general = vnoma_opt.solve(instance, "highs", reference=False, time_limit=600)
     assert general.status == "optimal"
     for search in SEARCHES:
-        with patched("mec", THE_HARD_WAY | MEC_SEARCHES[search]):
+        with patched("mec", MEC_HARD_WAY | MEC_SEARCHES[search]):
             proof = improve(start(instance.slots[0], 1e-4))
         assert_proven(proof, general.objective)
         assert_valid(general.bound, proof.cost)
@@ -197,7 +195,7 @@ def test_each_search_agrees_with_the_general_model_on_7_tasks(settings):
 def test_the_smallest_caps_agree_with_the_defaults(settings, seed):
     (slot,) = vnoma_opt.generate("edge-cloud", seed=seed, **settings).slots
     default = improve(start(slot, 1e-4))
-    with patched("mec", THE_HARD_WAY):
+    with patched("mec", MEC_HARD_WAY):
         shrunk = improve(start(slot, 1e-4), ample().at_most_work(20_000_000))
     assert_proven(shrunk, default.cost)
     assert_proven(default, shrunk.cost)
@@ -209,7 +207,7 @@ def test_no_bound_passes_a_known_optimum_that_is_withheld(size, search):
     name = f"edge-cloud-{size}"
     (slot,), optimum = vnoma_opt.load(instance_path(name)).slots, EXPECTED[name]["upper"]
     proof = start(slot, 1e-4, 1.05 * optimum, withhold=True)
-    with patched("mec", THE_HARD_WAY | MEC_SEARCHES[search]):
+    with patched("mec", MEC_HARD_WAY | MEC_SEARCHES[search]):
         improve(proof, ample().at_most_work(150_000))
     assert_valid(proof.bound, optimum)
 

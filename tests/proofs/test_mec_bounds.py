@@ -7,12 +7,15 @@ from itertools import product
 import numpy as np
 import pytest
 
-from tests.proofs.harness import ample, assert_valid, patched, start
+from tests.proofs.harness import ample, assert_valid, patched, plain_python, start
 from tests.proofs.mec_cases import SPLIT, WHOLE, bound_at_its_prices, case, each_case
 from vnoma_opt.mec import proving
-from vnoma_opt.mec.exact.allocation import COLUMNS, set_cost
+from vnoma_opt.mec.exact.allocation import COLUMNS, costs_of, set_cost
+from vnoma_opt.mec.exact.blocks import no_blocks
 from vnoma_opt.mec.exact.congestion import fits, least_delays, split_range, take
-from vnoma_opt.mec.exact.lagrangian import dual_value
+from vnoma_opt.mec.exact.items import holding, needs
+from vnoma_opt.mec.exact.lagrangian import dual_value, price_options
+from vnoma_opt.mec.exact.root import root_node
 from vnoma_opt.mec.relaxation import relax
 
 
@@ -86,22 +89,49 @@ def pricing_problems(features, seed):
     return found
 
 
-@each_case(WHOLE, seeds=3)
-def test_pricing_finds_each_blocks_best_set_or_stays_below_it(features, seed):
+AMPLE = 10**7
+TABLES, BOXES = {"set_search._FEWEST_FOR_A_TABLE": 1}, {"pricing._WORK_BEFORE_BOXES": -AMPLE}
+PRICINGS = {
+    "plain": (AMPLE, 1e-8, {}),
+    "loose": (AMPLE, 0.1, {"set_search._NODES_FOR_SPARE_SETS": 0}),
+    "one set kept": (AMPLE, 1e-8, {"relaxation._SETS_A_ROUND": 1}),
+    "tables": (AMPLE, 1e-4, TABLES | {"set_search._NODES_FOR_SPARE_SETS": 0}),
+    "boxes": (20_000, 1e-3, BOXES),
+    "cut short": (120, 1e-2, TABLES),
+    "boxes cut short": (600, 1e-3, BOXES),
+    "small sets only": (AMPLE, 1e-8, {"relaxation._LARGEST_SET": 1}),
+}
+"""The work for each block, the tolerance, and other limits. The first four must be exact."""
+
+
+@each_case(WHOLE, seeds=2)
+@pytest.mark.parametrize("pricing", PRICINGS)
+def test_pricing_finds_each_blocks_best_set_or_stays_below_it(features, seed, pricing):
+    work, tolerance, limits = PRICINGS[pricing]
     for relaxed, truth in pricing_problems(features, seed):
-        noise = 1e-8 * relaxed.prices[relaxed.first_task :].sum()
-        for relaxed.block_work, relaxed.smoothing, caps in [
-            (1, noise, {}),
-            (150, 1e6 * noise, {}),
-            (10**9, noise, {"relaxation._LARGEST_SET": 1}),
-            (10**9, noise, {"relaxation._SETS_A_ROUND": 1}),
-            (10**9, 1e7 * noise, {}),
-        ]:
-            with patched("mec", caps):
-                bound = bound_at_its_prices(relaxed)
-            assert bound <= truth + noise
-            if relaxed.block_work > 150 and "relaxation._LARGEST_SET" not in caps:
-                assert bound >= min(truth - noise - relaxed.smoothing, relaxed.proof.cutoff)
+        unit = relaxed.prices[relaxed.first_task :].sum()
+        relaxed.block_work, relaxed.smoothing = work, tolerance * unit
+        with plain_python(), patched("mec", limits):
+            bound = bound_at_its_prices(relaxed)
+        assert bound <= truth + 1e-8 * unit
+        if pricing in list(PRICINGS)[:4]:
+            assert bound >= min(truth - (tolerance + 1e-8) * unit, relaxed.proof.cutoff)
+
+
+@each_case([each for each in WHOLE if "items" in each], seeds=4)
+def test_paying_for_items_in_advance_changes_no_decision_that_needs_them(features, seed):
+    known = case(features, seed, 4)
+    table, (chosen, splits, costs) = known.table, known.decisions
+    for row in np.argsort(costs)[: (costs < math.inf).sum()][:40]:
+        held = tuple(np.unique(needs(table, chosen[row])[1]).tolist())[: 1 + row % 2]
+        paid, _ = holding(table, no_blocks(table), held)
+        rows = np.empty((1, known.tasks, COLUMNS))
+        (cost,) = costs_of(paid, chosen[[row]], splits[[row]], rows, 2 * costs[row] + 1)
+        assert cost + paid.held_cost == pytest.approx(costs[row])
+        node = root_node(paid, np.isin(np.arange(len(table.options)), chosen[row]))
+        prices = np.zeros(len(table.rules) + len(table.room) + known.tasks)
+        priced = price_options(paid, node, no_blocks(paid), prices)
+        assert paid.held_cost <= dual_value(paid, prices, priced) <= costs[row] * (1 + 1e-9)
 
 
 @each_case(WHOLE + SPLIT, seeds=1)

@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from tests.proofs.harness import assert_valid, start
+from tests.proofs.harness import assert_valid, patched, plain_python, start
 from tests.proofs.mec_cases import SLSQP, SPLIT, WHOLE, case, each_case
-from vnoma_opt.mec.exact import splits as split_search
 from vnoma_opt.mec.exact.congestion import least_delays, split_range, terms_of
 from vnoma_opt.mec.exact.records import PROPORTIONAL
+from vnoma_opt.mec.exact.splits import best_split
 from vnoma_opt.mec.exact.subproblem import lagrangian, solve_option
 
 
@@ -72,15 +72,13 @@ def test_an_options_value_is_its_least_cost(features, seed):
 @each_case(SPLIT, seeds=4)
 @pytest.mark.parametrize("most_points", [2, 3, 200])
 def test_no_split_is_below_the_bound_of_its_interval(features, seed, most_points):
-    """Interpreted, so that the limit on the points can be changed."""
     for option, delays, levels in priced_options(case(features, seed, 4), only_splittable=True):
         for ends in [(0.0, 1.0), (0.3, 0.8)]:
             low, high = split_range(option, delays, *ends)
             if low > high:
                 continue
-            with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(split_search, "_MOST_POINTS", most_points)
-                bound, best = split_search.best_split.py_func(option, delays, low, high, *levels)
+            with plain_python(), patched("mec", {"splits._MOST_POINTS": most_points}):
+                bound, best = best_split(option, delays, low, high, *levels)
             values = [
                 solve_option(option, split, terms_of(delays, split, *levels)).value
                 for split in [best, *np.linspace(low, high, 25)]

@@ -1,18 +1,15 @@
-"""Each search on its own: against enumeration on small slots, and against SCIP on larger ones."""
+"""Each search on its own, and the bounds inside it, against enumeration."""
 
 import math
-from functools import cache
 from itertools import product
 
 import numpy as np
 import pytest
 
-import vnoma_opt
-from tests.mec.cases import EXPECTED, instance_path
 from tests.proofs.harness import (
+    MEC_HARD_WAY,
     MEC_SEARCHES,
-    NO_HEURISTICS,
-    SMALLEST_CAPS,
+    MEC_TREES,
     ample,
     assert_proven,
     assert_valid,
@@ -25,8 +22,6 @@ from tests.proofs.mec_cases import SPLIT, WHOLE, case, each_case
 from vnoma_opt.mec.exact.beam_search import Layers, beam_search
 from vnoma_opt.mec.exact.knapsack import completions, interpolate, relax_rows
 
-THE_HARD_WAY = SMALLEST_CAPS["mec"] | NO_HEURISTICS["mec"]
-TREES = [name for name in MEC_SEARCHES if name != "beam"]
 SUBSETS = np.array(list(product([0, 1], repeat=7)))
 
 
@@ -91,10 +86,10 @@ def test_the_beam_search_lists_a_choice_or_keeps_its_floor_below_it(seed, merge)
 
 
 @each_case(WHOLE + SPLIT, seeds=1)
-@pytest.mark.parametrize("search", TREES)
+@pytest.mark.parametrize("search", MEC_TREES)
 def test_each_tree_alone_proves_the_optimum(features, seed, search):
     known = case(features, seed, 4)
-    with patched("mec", THE_HARD_WAY | MEC_SEARCHES[search]):
+    with patched("mec", MEC_HARD_WAY | MEC_SEARCHES[search]):
         proof = improve(start(known.slot, 1e-4), ample().at_most_work(3_000_000))
     assert_proven(proof, known.optimum)
 
@@ -109,42 +104,7 @@ def test_each_search_is_valid_without_the_optimum_and_whenever_it_stops(features
         proof = start(known.slot, 0.0, known.optimum * (1.003 if splits else 1.15), withhold=True)
         return improve(proof, budget.at_most_work(15_000 if splits else 3_000_000))
 
-    with patched("mec", THE_HARD_WAY | MEC_SEARCHES[search]):
+    with patched("mec", MEC_HARD_WAY | MEC_SEARCHES[search]):
         ended, *stopped = cut_short(run, seed, points=1)
     assert_valid(max(proof.bound for proof in [ended, *stopped]), known.optimum)
     assert splits or search == "beam" or ended.bound >= known.optimum * (1 - 1e-6)
-
-
-@cache
-def on_scip(family, tasks):
-    instance = vnoma_opt.generate("mec", **vnoma_opt.mec.family(family, tasks, 2))
-    general = vnoma_opt.solve(instance, "scip", reference=False, time_limit=600)
-    assert general.status == "optimal"
-    return instance.slots[0], general
-
-
-@pytest.mark.parametrize("search", TREES)
-@pytest.mark.parametrize(
-    ("family", "tasks"),
-    [
-        *[(each, 12) for each in ("weighted", "deadlines", "bands", "speeds", "services")],
-        *[(each, 8) for each in ("equal", "proportional", "cells", "game", "sic")],
-        *[(each, 4) for each in ("split", "mixed")],
-    ],
-)
-def test_each_tree_agrees_with_scip(family, tasks, search):
-    slot, general = on_scip(family, tasks)
-    with patched("mec", THE_HARD_WAY | MEC_SEARCHES[search]):
-        proof = improve(start(slot, 1e-4), ample().at_most_work(20_000_000))
-    assert_proven(proof, general.objective)
-    assert_valid(general.bound, proof.cost)
-
-
-@pytest.mark.parametrize("name", [name for name in EXPECTED if name.endswith(("-30", "-68"))])
-@pytest.mark.parametrize("search", ["beam", "tree on blocks"])
-def test_no_bound_passes_a_known_decision_that_is_withheld(name, search):
-    (slot,), known = vnoma_opt.load(instance_path(name)).slots, EXPECTED[name]["upper"]
-    proof = start(slot, 1e-4, 1.02 * known, withhold=True)
-    with patched("mec", NO_HEURISTICS["mec"] | MEC_SEARCHES[search]):
-        improve(proof, ample().at_most_work(100_000))
-    assert_valid(proof.bound, known)

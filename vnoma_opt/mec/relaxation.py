@@ -37,7 +37,7 @@ def relax(proof: Proof, budget: Budget) -> None:
 def capacity_prices(slot: Slot, budget: Budget) -> tuple[Floats, Floats, Floats] | None:
     """Of each whole server, each whole band, and one unit of each limit."""
     links = Links.of(slot, TOLERANCE, only_useful=False)
-    counts = links.usable * np.where(links.splittable, _SPLITS, 1)
+    counts: Ints = np.where(links.usable, np.where(links.splittable, _SPLITS, 1), 0)
     if not 0 < counts.sum() <= _MOST_OPTIONS:
         return None
     link, step = runs(np.ones_like(counts), counts)

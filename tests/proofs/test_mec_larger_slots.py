@@ -1,0 +1,55 @@
+"""Each search of `mec` on its own, on slots beyond enumeration: against SCIP and known costs."""
+
+from functools import cache
+
+import pytest
+
+import vnoma_opt
+from tests.mec.cases import EXPECTED, instance_path
+from tests.proofs.harness import (
+    MEC_HARD_WAY,
+    MEC_SEARCHES,
+    MEC_TREES,
+    NO_HEURISTICS,
+    ample,
+    assert_proven,
+    assert_valid,
+    improve,
+    patched,
+    start,
+)
+
+
+@cache
+def on_scip(family, tasks):
+    instance = vnoma_opt.generate("mec", **vnoma_opt.mec.family(family, tasks, 2))
+    general = vnoma_opt.solve(instance, "scip", reference=False, time_limit=600)
+    assert general.status == "optimal"
+    return instance.slots[0], general
+
+
+@pytest.mark.parametrize("search", MEC_TREES)
+@pytest.mark.parametrize(
+    ("family", "tasks"),
+    [
+        *[(each, 12) for each in ("weighted", "deadlines", "bands", "speeds", "services")],
+        *[(each, 8) for each in ("equal", "proportional", "cells", "game", "sic")],
+        *[(each, 4) for each in ("split", "mixed")],
+    ],
+)
+def test_each_tree_agrees_with_scip(family, tasks, search):
+    slot, general = on_scip(family, tasks)
+    with patched("mec", MEC_HARD_WAY | MEC_SEARCHES[search]):
+        proof = improve(start(slot, 1e-4), ample().at_most_work(20_000_000))
+    assert_proven(proof, general.objective)
+    assert_valid(general.bound, proof.cost)
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if name.endswith(("-30", "-68"))])
+@pytest.mark.parametrize("search", ["beam", "tree on blocks"])
+def test_no_bound_passes_a_known_decision_that_is_withheld(name, search):
+    (slot,), known = vnoma_opt.load(instance_path(name)).slots, EXPECTED[name]["upper"]
+    proof = start(slot, 1e-4, 1.02 * known, withhold=True)
+    with patched("mec", NO_HEURISTICS["mec"] | MEC_SEARCHES[search]):
+        improve(proof, ample().at_most_work(100_000))
+    assert_valid(proof.bound, known)

@@ -115,7 +115,8 @@ def test_highs_works_between_the_users_own_runs_with_other_thread_counts():
         return highs.getObjectiveValue()
 
     def session(_):
-        return own_run(2), vnoma_opt.solve(vnoma_opt.generate("noma")).status, own_run(3)
+        instance = vnoma_opt.generate("noma", vehicles=3)
+        return own_run(2), vnoma_opt.solve(instance, "highs", reference=False).status, own_run(3)
 
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(session, range(2))) == [(1, "optimal", 1)] * 2

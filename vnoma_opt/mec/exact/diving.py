@@ -29,10 +29,13 @@ def round_node(incumbent: Incumbent, relaxed: Relaxation) -> Ints:
 
 def dive(incumbent: Incumbent, relaxed: Relaxation, search: SearchPart | None) -> Iterator[None]:
     """Fix the surest options a few at a time, and `search` among the last ones."""
-    proof, hurry = incumbent.proof, 0.25
+    hurry = 0.25
     splits = np.array([relaxed.node.least_split, relaxed.node.most_split])
-    while relaxed.bound < proof.cutoff and relaxed.node.decided.min() < 0:
+    while relaxed.node.decided.min() < 0:
         allowed = _fixed(relaxed, round_node(incumbent, relaxed), hurry)
+        proof = incumbent.with_smaller_gap()
+        if relaxed.bound >= proof.cutoff:
+            return
         below = None
         if node := restriction(relaxed.table, allowed, splits):
             if search and (node.decided < 0).sum() <= _FEW_ENOUGH_TO_SEARCH:

@@ -34,6 +34,10 @@ class Incumbent:
         """The cheapest options that were offered, or the last ones if none was feasible."""
         self.least = np.inf
 
+    def with_smaller_gap(self) -> Proof:
+        """A copy of the proof for heuristics, since a gain of less than the gap can close it."""
+        return replace(self.proof, bound=0.0, gap=self.proof.gap / 3)
+
     def offer(self, chosen: Ints, splits: Floats | None = None) -> Floats:
         """Rows of options. Returns a lower bound on each row's cost: exact below the incumbent."""
         proof, splits = self.proof, self.whole[chosen] if splits is None else splits
@@ -62,8 +66,7 @@ class Part(Incumbent):
         self.parent, self.index = whole, np.flatnonzero(allowed)
         first = np.searchsorted(self.index, whole.table.first_option)
         table = whole.table._replace(options=whole.table.options[self.index], first_option=first)
-        proof = replace(whole.proof, bound=0.0, gap=whole.proof.gap / 3)
-        super().__init__(proof, table, whole.decide)
+        super().__init__(whole.with_smaller_gap(), table, whole.decide)
 
     def offer(self, chosen: Ints, splits: Floats | None = None) -> Floats:
         costs = self.parent.offer(self.index[chosen], splits)

@@ -10,7 +10,7 @@ from vnoma_opt.mec.exact.incumbent import Incumbent, SearchPart
 from vnoma_opt.mec.exact.relaxation import Relaxation
 
 _FIRST_SIZE = 14.0
-_PATIENCE = 10
+_PATIENCE = 5
 
 
 def neighbourhoods(incumbent: Incumbent, root: Relaxation, search: SearchPart) -> Iterator[float]:
@@ -23,7 +23,7 @@ def neighbourhoods(incumbent: Incumbent, root: Relaxation, search: SearchPart) -
         try:
             while True:
                 next(part)
-                yield 1 + (failures / _PATIENCE) ** 2
+                yield 1 + (failures / (_PATIENCE + 0.1 * len(root.priced.least))) ** 2
         except StopIteration as end:
             size = size * 1.07 if end.value else max(size / 1.07, 5.0)
         failures = 0 if incumbent.least < before else failures + 1

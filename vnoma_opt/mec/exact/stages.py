@@ -68,7 +68,7 @@ def _stages(incumbent: Incumbent, budget: Budget) -> Iterator[None]:
 def _search_part(whole: Incumbent, budget: Budget, allowed: Bools) -> Generator[None, None, bool]:
     part, work = Part(whole, allowed), 0.0
     stages = _stages(part, budget)
-    while work < _PART_WORK + 20 * len(part.table.first_option):
+    while work < _PART_WORK + 60 * len(part.table.first_option):
         before = work_done()  # other searches run while this one waits
         if next(stages, True) or part.proof.closed:
             return True

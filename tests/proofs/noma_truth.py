@@ -22,6 +22,7 @@ SEEDS = [0, 1, 3, 4, 8, 10, 12, 14, 17, 21, 22, 23, 24, 25, 33, 39, 49, 58, 60, 
 _ONE_TASK_HZ = 5e8 / WIDER**2 * (1 + 1e-13)
 _NO_LINKS = {"gain": np.zeros((3, 1, 1))}
 _LINKS = {"cache_bits": 0, "station_cpu_hz": 1e10, "bandwidth_hz": 2e7, "tx_power_w": 4}
+_SLOW_HOPS = {**_LINKS, "tx_power_w": 0.2, "backhaul_bps": 1e3}
 CORNERS = {
     100: {**_NO_LINKS, "cache_bits": 1e6, "station_cpu_hz": _ONE_TASK_HZ},
     101: {**_NO_LINKS, "cache_bits": 3e6, "station_cpu_hz": 2 * _ONE_TASK_HZ},
@@ -30,8 +31,10 @@ CORNERS = {
     104: {**_LINKS, "gain": np.random.default_rng(0).uniform(1e-11, 1e-10, (2, 1, 2))},
     105: {**_LINKS, "gain": np.random.default_rng(1).uniform(1e-11, 1e-10, (4, 2, 2))},
     106: {"gain": np.zeros((4, 3, 1)), "data_bits": [3e5, 4e5, 5e5, 6e5], "cache_bits": 7e5},
+    107: {**_SLOW_HOPS, "gain": np.array([[[1e-10], [1e-11]]]), "station_cpu_hz": [1, 1e10]},
 }
-"""Limits met with 1e-13 of the tolerance to spare, no CPU, no cache, and equal caches."""
+"""Limits met with 1e-13 of the tolerance to spare, no CPU, no cache, equal caches, and a best
+link that leads to no CPU."""
 SEEDS = [*CORNERS, *SEEDS]
 each_slot = pytest.mark.parametrize("seed", SEEDS)
 

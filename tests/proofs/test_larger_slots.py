@@ -47,7 +47,7 @@ CRIPPLED = [
     {"master._LARGEST_PATTERN": -1},
     {"master._MOST_ROUNDS": 2},
     {"branch_and_price._MOST_LISTED": 30},
-    {"tree_search._LONGEST_PACKING_NS": 0},
+    {"tree_search._LONGEST_NODE_NS": 0},
 ]
 """Caps that do not widen. The proof may then stay open."""
 

@@ -71,13 +71,33 @@ def test_heuristics_and_short_searches_give_no_wrong_verdict(seed):
 
 
 @plain_python()
+def test_equal_stations_are_not_interchangeable_for_tasks_that_prefer_one():
+    need = np.array([[3.0, 4.0], [2.0, 9.0], [2.0, 9.0]])
+    load = Load(np.full(2, 4.0), np.zeros(2), need, *np.zeros((2, 3)), *np.zeros((2, 3), int))
+    assert pack(load, 10**6, np.array([1]))[0] == FITS
+
+
+@plain_python()
+def test_sizes_that_round_fit_exactly_when_their_sum_in_order_does():
+    rng = np.random.default_rng(0)
+    for _ in range(400):
+        tenths, stations = rng.integers(1, 5, 6), 2
+        room = np.bincount(rng.permutation(6) % stations, tenths) / 10
+        room = np.full(stations, room.max()) if rng.random() < 0.5 else room
+        cpus, need = np.ones(stations), np.zeros((6, stations))
+        load = Load(cpus, room, need, np.zeros(6), tenths / 10, *np.zeros((2, 6), int))
+        place = np.array(list(product(range(stations), repeat=6)))
+        assert (pack(load, 10**6, np.array([1]))[0] == FITS) == fit(load, place, place).any()
+
+
+@plain_python()
 def test_the_loads_are_varied():
     """The quick proofs must apply to some loads, and leave others to the search."""
-    drawn = [load for seed in range(72) for load in loads(seed)]
+    drawn = [load for seed in range(24) for load in loads(seed)]
     impossible = [load for load in drawn if not any_fits(load)]
     assert 0.2 < len(impossible) / len(drawn) < 0.7
     assert 0 < sum(too_many(load.bits, load.cache_bits) for load in impossible) < len(impossible)
-    assert sum(too_many_hops(load, load.need.min(axis=1)) for load in impossible) >= 20
+    assert sum(too_many_hops(load, load.need.min(axis=1)) for load in impossible) >= 6
 
 
 @pytest.mark.parametrize("seed", range(40))

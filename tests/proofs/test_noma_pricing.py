@@ -6,13 +6,15 @@ from itertools import product
 import numpy as np
 import pytest
 
+import vnoma_opt
 from tests.proofs.harness import SMALLEST_CAPS, ample, assert_valid, patched
 from tests.proofs.noma_truth import CACHED, LOCAL, each_slot, truth
 from vnoma_opt.noma.exact.hop_cut import Cut, set_cut
 from vnoma_opt.noma.exact.kernels.generation import generate
 from vnoma_opt.noma.exact.kernels.groups import Request
 from vnoma_opt.noma.exact.kernels.tables import CPU_ROW, CUT_ROW
-from vnoma_opt.noma.exact.master import Branch
+from vnoma_opt.noma.exact.master import Branch, Master
+from vnoma_opt.noma.exact.tasks import tasks_of
 
 ERROR_J = 1e-9
 ALL = {"most": 500, "varied": False, "width": 99, "work": 1e9}
@@ -72,6 +74,21 @@ def test_listed_columns_are_priced_rightly_and_the_floor_covers_the_rest(seed, p
             assert short or floor == below
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_large_groups_are_listed_down_to_any_threshold(seed):
+    settings = {"vehicles": 6, "stations": 2, "subchannels": 2, "max_per_subchannel": 4}
+    (slot,) = vnoma_opt.generate("noma", seed=seed, deadline_s=1e3, **settings).slots
+    master = Master(tasks_of(slot, 1e3))
+    duals = np.zeros(master.rows)
+    duals[:6] = np.random.default_rng(seed).uniform(0, 30, 6)
+    everything = Request(1e9, **ALL)
+    columns, _ = master.price(duals, False, everything)
+    reduced = np.sort(master.table.reduced[columns])
+    for count in (1, 5, 20, 60):
+        ask = everything._replace(below=reduced[count - 1 : count + 1].mean())
+        assert len(master.price(duals, False, ask)[0]) == count
+
+
 @each_slot
 @each_master
 def test_the_bound_is_the_lagrangian_of_any_duals_or_less(seed, patterns):
@@ -87,6 +104,8 @@ def test_the_bound_is_the_lagrangian_of_any_duals_or_less(seed, patterns):
         for place in set(true.place) - {-1}:
             expected += true.limit[place] * reduced[true.place == place].min()
         master.lp.duals[:], ask = duals, Request(0.0, **ALL | {"most": 4, "varied": True} | short)
+        if not duals[counted.stop]:  # the CPU's dual is to be read as 0 if it has the wrong sign
+            master.lp.duals[counted.stop] = 0.5
         given = master.tasks, master.table, master.lp, master.is_open, patterns, master.end
         bound = generate(*given, ask, 1.0, False)[1]
         assert_valid(bound, known.best(counts))

@@ -23,6 +23,7 @@ from tests.proofs.noma_truth import SEEDS, drawn_slot, each_slot, truth
 from vnoma_opt.noma.exact.branch_and_price import split_by_count
 from vnoma_opt.noma.exact.hop_cut import Cut
 from vnoma_opt.noma.exact.incumbent import Incumbent
+from vnoma_opt.noma.exact.kernels.loads import UNKNOWN
 from vnoma_opt.noma.exact.master import Branch
 from vnoma_opt.noma.exact.tree_search import Limits, TreeSearch
 from vnoma_opt.noma.relaxation import relax
@@ -30,7 +31,9 @@ from vnoma_opt.noma.relaxation import relax
 # Names inside compiled functions can be replaced only while they run as plain Python.
 NO_ROUNDING = NO_HEURISTICS["noma"] | {"kernels.tree.round_lp": lambda *_: 0}
 NO_PLAN_KEPT = NO_ROUNDING | {"kernels.plans._cost": lambda *_: math.inf}
-NO_PACKING_DECIDED = {"kernels.packing._in_order": lambda *_: (2, 10**9)}
+NO_PACKING_DECIDED = {"kernels.packing._in_order": lambda *_: (UNKNOWN, 10**9)}
+NO_PLAN_DECIDED = {"kernels.leaves.place": lambda *_: (UNKNOWN, 0)}
+NO_NODE_DECIDED = {"kernels.leaves._pack_least_needs": lambda *_: (UNKNOWN, 0)}
 PATTERNS = [
     {"master._LARGEST_PATTERN": -1},
     {"master._LARGEST_PATTERN": 99, "branch_and_price._PATTERNS_FROM_THE_START": 99},
@@ -85,6 +88,8 @@ def test_a_tree_that_gives_up_claims_only_what_it_searched(seed):
         (Limits(500, 1e4, 10**6, ceiling), {}),
         (Limits(500, 4e4, 10**6, ceiling), {}),
         (Limits(500, 3e5, 10**6, ceiling), NO_PACKING_DECIDED),
+        (Limits(500, 3e5, 10**6, ceiling), NO_PLAN_DECIDED),
+        (Limits(500, 3e5, 10**6, ceiling), NO_PLAN_DECIDED | NO_NODE_DECIDED),
         (Limits(500, 3e5, 10**6, ceiling), {"kernels.simplex._PIVOTS_A_ROW": 0}),
     ]:
         with patched("noma", NO_PLAN_KEPT | crippled):

@@ -20,7 +20,7 @@ from vnoma_opt.noma.exact.kernels.tables import ABOVE_ONE
 from vnoma_opt.noma.exact.master import Branch, Relaxed, allowed_ns
 
 _POLL_NS = 2e7
-_LONGEST_PACKING_NS = 5e8
+_LONGEST_NODE_NS = 2e9
 
 
 @dataclass
@@ -106,7 +106,8 @@ class TreeSearch:
         given = master.tasks, master.table, master.lp, tree, self._history, packings, incumbent.plan
         until = master.work_ns + limits.work_ns * (1 + len(active) / 200)
         while tree.state[kernel.DEPTH] >= 0 and master.work_ns < until and not budget.spent:
-            most_steps = allowed_ns(budget, _LONGEST_PACKING_NS) / kernel.STEP_WORK
+            # A node can take several packings, and each can pass its steps severalfold.
+            most_steps = allowed_ns(budget, _LONGEST_NODE_NS) / (8 * kernel.STEP_WORK)
             effort = kernel.Effort(
                 ceiling=ceiling,
                 keep=incumbent.keep,

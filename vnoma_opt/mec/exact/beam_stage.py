@@ -15,6 +15,7 @@ from vnoma_opt.optim.compiled import run_search
 _FIRST_WIDTH = 32
 _MOST_STATE_CELLS = 40_000_000
 _TABLE_CELLS = 20_000_000
+_LEEWAY = 50_000
 
 
 def suits_beam(root: Relaxation) -> bool:
@@ -54,15 +55,17 @@ def beam_searches(incumbent: Incumbent, root: Relaxation, budget: Budget) -> Ite
             start[is_server],
         )
         widest = int(np.diff(edges).max(initial=1))
-        if width * (len(order) + 2 * len(layers.start) + widest + 8) > _MOST_STATE_CELLS:
-            return
+        cells = width * (len(order) + 2 * len(layers.start) + widest + 8)
         points = int(np.clip(min(_TABLE_CELLS // (len(kept) + 1), 64 + width // 2), 2, 512))
+        work = 150 + 0.02 * width * len(kept) + 0.004 * points * len(kept) + 3 * len(order)
+        if cells > _MOST_STATE_CELLS or work > budget.work_left + _LEEWAY:
+            return
         trail, bounds = np.empty((len(order), width), np.int64), np.empty(width + 1)
         steps = np.array([width * len(kept)])
         count = run_search(
             beam_search, (layers, slack, width, points, merge, steps, trail, bounds), steps, budget
         )
-        count_work(150 + 0.02 * width * len(kept) + 0.004 * points * len(kept) + 3 * len(order))
+        count_work(work)
         if count is None:
             return
         floor = root.bound + min(bounds[width], reduced[reduced >= slack].min(initial=np.inf))

@@ -1,7 +1,7 @@
 """The master problem of `noma`, and column generation (docs/theory.md, sections 2.2 and 2.3)."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -210,7 +210,7 @@ def allowed_ns(budget: Budget, most: float = _LONGEST_CALL_NS) -> float:
 
 
 def _grown(arrays: Arrays, more: int, names: tuple[str, ...]) -> Arrays:
-    grown = {}
+    grown: dict[str, Any] = {}
     for name in names:
         old = getattr(arrays, name)
         grown[name] = np.zeros((len(old) + more, *old.shape[1:]), old.dtype)

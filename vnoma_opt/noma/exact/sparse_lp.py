@@ -41,8 +41,9 @@ class SparseLp:
         active = admit(master.table, master.lp, master.is_open, self.patterns, master.end)
         new, self.end = active[active >= self.end], master.end
         self._add(new, master.table.cost[new])
-        solution = self.program.solve(budget)
-        return None if solution is None else (self.columns, *map(np.nan_to_num, solution))
+        if (solution := self.program.solve(budget)) is None:
+            return None
+        return self.columns, np.nan_to_num(solution[0]), np.nan_to_num(solution[1])
 
     def _add(self, columns: Ints, cost: Floats) -> None:
         table = self.master.table

@@ -133,7 +133,7 @@ def _beam(
     count = (width + _SPARE_GROUPS) * (4 if tasks.largest > 2 else 1)
     for k in range(network.subchannels):
         master.is_open[UPLOAD] &= ~plans.sending[:, :NONE].all(axis=0)
-        is_full = (plans.at_station >= network.subchannels).all(axis=0)
+        is_full = plans.at_station.min(axis=0) >= network.subchannels
         offered, net_j = _best_groups(master, worth, is_full, k, _WORST_GROUP * unit_j, count)
         due = senders * (k + 1) / network.subchannels
         plans = _extended(slot, plans, offered, net_j, due, width)

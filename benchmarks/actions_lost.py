@@ -1,4 +1,6 @@
-"""What the environments' actions lose of an optimum: python benchmarks/actions_lost.py"""
+"""What the environments' actions lose of an optimum: python benchmarks/actions_lost.py [mec]"""
+
+import sys
 
 import numpy as np
 from solver_quality import SEED, print_header, print_row
@@ -15,12 +17,19 @@ CASES = [
     ("edge-cloud", {}, "discrete", FINE),
     ("edge-cloud", {}, "continuous", {}),
     ("edge-cloud", {}, "continuous", {"weight_ratio": 100}),
+    ("mec", {}, "discrete", {}),
+    ("mec", {}, "continuous", {}),
+    ("mec", {"splittable": True}, "discrete", {}),
+    ("mec", {"splittable": True}, "discrete", {"split_levels": 32}),
+    ("mec", {"splittable": True}, "continuous", {}),
 ]
 
 
-def main():
+def main(problems):
     print_header("environment", "slots at the optimum", "violated", "extra cost of the others")
     for problem, settings, kind, options in CASES:
+        if problems and problem not in problems:
+            continue
         instance = vnoma_opt.generate(problem, seed=SEED, slots=SLOTS, vehicles=20, **settings)
         best = vnoma_opt.solve(instance, jobs=1)
         extra = vnoma_opt.demonstrate(instance, best.decisions, kind, options).extra_cost
@@ -34,4 +43,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

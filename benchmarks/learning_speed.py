@@ -10,6 +10,7 @@ import argparse
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from statistics import median
 
 import gymnasium
@@ -107,11 +108,11 @@ def stepping(env, steps: int) -> Turn:
     return turn
 
 
-def environments(rounds: int) -> None:
+def environments(rounds: int, problems: list[str]) -> None:
     print(f"{'steps/s under random actions':32}{'vehicles':>9}{'single':>9}{'64 at once':>12}")
-    for name in ("NomaContinuous", "NomaDiscrete", "EdgeCloudContinuous", "EdgeCloudDiscrete"):
+    for problem, kind in product(problems, ("Continuous", "Discrete")):
+        name = problem.title().replace("-", "") + kind
         for vehicles in (10, 100):
-            problem = "noma" if name.startswith("Noma") else "edge-cloud"
             instance = vnoma_opt.generate(problem, vehicles=vehicles, slots=100)
             given = {"id": f"vnoma_opt.envs:vnoma/{name}-v0", "instances": instance}
             make_vec = partial(gymnasium.make_vec, num_envs=64, autoreset_mode="SameStep")
@@ -125,9 +126,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["training", "environments"])
     parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--problems", nargs="+", default=["noma", "edge-cloud", "mec"])
     given = parser.parse_args()
     torch.set_num_threads(1)
-    {"training": training, "environments": environments}[given.what](given.rounds)
+    if given.what == "training":
+        training(given.rounds)
+    else:
+        environments(given.rounds, given.problems)
 
 
 if __name__ == "__main__":

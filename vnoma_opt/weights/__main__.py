@@ -79,7 +79,7 @@ def retrain(problem: str, folder: Path) -> None:
     instances = []
     for n in range(_VALIDATION_INSTANCES + count):
         vehicles = int(rng.integers(8, 31))
-        settings = {"vehicles": vehicles, "slots": _SLOTS} | draw(rng, vehicles)
+        settings: dict[str, Any] = {"vehicles": vehicles, "slots": _SLOTS} | draw(rng, vehicles)
         instances.append(vnoma_opt.generate(problem, seed=_FIRST_SEED + n, **settings))
     with showing_progress() as progress:
         policy = vnoma_opt.train(

@@ -56,10 +56,10 @@ def read_roads(
         sites = read_sites(site_files, options, near)
         plane = near[0] if near else sites.plane
     layout = place_stations(traffic, sites, count, usual_stations)
-    if trace and options.max_distance_m:
-        layout, trace.left_out["positions past --max-distance"] = _within_range(
-            layout, options.max_distance_m
-        )
+    if trace and traffic and options.max_distance_m:
+        kept = _within_range(traffic, layout, options.max_distance_m)
+        trace.left_out["positions past --max-distance"] = len(traffic.slot) - len(kept.slot)
+        layout = replace(layout, traffic=kept)
     return Roads(layout, plane, trace, window, sites)
 
 
@@ -74,9 +74,8 @@ def place_stations(traffic: Traffic | None, sites: Sites | None, count: int, usu
         count = count or min(usual, len(places))
     if count > (most := min(len(places), MAX_STATIONS)):
         limit = f", past the limit of {MAX_STATIONS}" * (len(places) > most)
-        raise InputError(
-            f"there are {len(places):,} {have}{limit}; give --stations {most} or fewer"
-        )
+        fix = f"give --stations {most} or fewer"
+        raise InputError(f"there are {len(places):,} {have}{limit}; {fix}")
     demand_m = traffic.position_m if traffic else places
     chosen = best_cover(places, demand_m, count)
     if sites:
@@ -84,15 +83,11 @@ def place_stations(traffic: Traffic | None, sites: Sites | None, count: int, usu
     return Layout(settled(places[chosen], demand_m), (None,) * count, traffic)
 
 
-def _within_range(layout: Layout, max_distance_m: float) -> tuple[Layout, int]:
-    """Make vehicles absent where no station is near, and count how often."""
-    traffic = layout.traffic
-    assert traffic
+def _within_range(traffic: Traffic, layout: Layout, max_distance_m: float) -> Traffic:
+    """Vehicles are absent where no station is near."""
     distance_m = layout.nearest_station(traffic.position_m)[1]
     if not (near := distance_m <= max_distance_m).any():
-        least = f"--max-distance {np.ceil(distance_m.min()):.0f}"
-        raise InputError(
-            f"no vehicle comes within {max_distance_m:g} m of a station; give {least} or more"
-        )
+        fix = f"give --max-distance {np.ceil(distance_m.min()):.0f} or more"
+        raise InputError(f"no vehicle comes within {max_distance_m:g} m of a station; {fix}")
     rows = {name: getattr(traffic, name)[near] for name in ("slot", "vehicle", "position_m")}
-    return replace(layout, traffic=replace(traffic, **rows)), int(np.sum(~near))
+    return replace(traffic, **rows)

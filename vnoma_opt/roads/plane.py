@@ -101,9 +101,8 @@ def coordinates_of(
     """From the user, the header, the values' range or a typical `speed` in their unit a second."""
     misnamed = named == "degrees" and not could_be_degrees(x, y)
     if named and asked and named != asked and not misnamed:
-        raise InputError(
-            f"its header says {named}; drop --coordinates {asked}, or name the columns x and y"
-        )
+        fix = f"drop --coordinates {asked}, or name the columns x and y"
+        raise InputError(f"its header says {named}; {fix}")
     if stated := asked or named:
         return stated
     # 0.002 degrees a second is 800 km/h, and no traffic averages 2 cm a second.
@@ -111,6 +110,5 @@ def coordinates_of(
         return "metres"
     if speed and speed < 0.002:
         return "degrees"
-    raise InputError(
-        "x and y could be degrees or metres; give --coordinates degrees or --coordinates metres"
-    )
+    fix = "give --coordinates degrees or --coordinates metres"
+    raise InputError(f"x and y could be degrees or metres; {fix}")

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from vnoma_opt.core.arrays import runs
+from vnoma_opt.core.arrays import Ints, runs
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.core.generation import Traffic
 from vnoma_opt.core.limits import MAX_TASKS
@@ -18,7 +18,20 @@ _ELSEWHERE = "rows that put a vehicle in a second place at one time"
 
 
 def sample(trace: Trace, plane: Plane, window: Window) -> Traffic:
-    """Vehicles come longest present first, so a smaller fleet is the start of a larger one."""
+    fleet, legs = _fleet(trace, plane, window)
+    leg, slot = runs(legs["first"].to_numpy(), legs["slots"].to_numpy())
+    rank = pl.col("vehicle").replace_strict(fleet, np.arange(len(fleet)))
+    tasks = legs[leg].with_columns(rank, slot=slot).sort("slot", "vehicle")
+    slot, vehicle, ms, to_ms = (tasks[it].to_numpy() for it in ("slot", "vehicle", "ms", "to_ms"))
+    share = (window.start_ms + slot * window.every_ms - ms) / np.maximum(to_ms - ms, 1)
+    from_m, to_m = plane.metres(*xy(tasks)), plane.metres(*xy(tasks, "to_"))
+    position_m = (from_m + share[:, None] * (to_m - from_m)).round(2)
+    ids = list(trace.fixes.ids)
+    return Traffic(window.slots, tuple(ids[n] for n in fleet), slot, vehicle, position_m)
+
+
+def _fleet(trace: Trace, plane: Plane, window: Window) -> tuple[Ints, pl.DataFrame]:
+    """The vehicles and their legs, longest present first: a smaller fleet starts a larger one."""
     ids, most = list(trace.fixes.ids), int(trace.options.vehicles or 0) or None
     by_id = pl.Series(ids).arg_sort().to_numpy() if trace.timed else np.arange(len(ids))
     presence, legs, fixes, clashes = np.zeros(len(ids), np.int64), pl.DataFrame(), 0, []
@@ -29,7 +42,7 @@ def sample(trace: Trace, plane: Plane, window: Window) -> Traffic:
         more = _legs(tracks, trace, window)
         np.add.at(presence, more["vehicle"].to_numpy(), more["slots"].to_numpy())
         fleet = by_id[np.argsort(-presence[by_id], stable=True)][:most]
-        fleet = fleet[presence[fleet] > 0]
+        fleet = fleet[presence[fleet] > 0]  # the best so far: no other's legs need be kept
         if (count := presence[fleet].sum()) > MAX_TASKS:
             limit = f"{count:,} tasks are past the limit of {MAX_TASKS:,}"
             raise InputError(f"at least {limit}; {window.fewer}")
@@ -48,19 +61,11 @@ def sample(trace: Trace, plane: Plane, window: Window) -> Traffic:
     if most and most > present:
         raise InputError(f"{slots} hold only {present:,}; give --vehicles {present}")
     trace.left_out["vehicles present in no slot"] = len(ids) - present
-
-    leg, slot = runs(legs["first"].to_numpy(), legs["slots"].to_numpy())
-    rank = pl.col("vehicle").replace_strict(fleet, np.arange(len(fleet)))
-    tasks = legs[leg].with_columns(rank, slot=slot).sort("slot", "vehicle")
-    slot, vehicle, ms, to_ms = (tasks[it].to_numpy() for it in ("slot", "vehicle", "ms", "to_ms"))
-    share = (window.start_ms + slot * window.every_ms - ms) / np.maximum(to_ms - ms, 1)
-    from_m, to_m = plane.metres(*xy(tasks)), plane.metres(*xy(tasks, "to_"))
-    position_m = (from_m + share[:, None] * (to_m - from_m)).round(2)
-    return Traffic(window.slots, tuple(ids[n] for n in fleet), slot, vehicle, position_m)
+    return fleet, legs
 
 
 def _cleaned(tracks: pl.DataFrame, trace: Trace, plane: Plane) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The fixes without strays, and with one for a vehicle and time. Then the repeated ones."""
+    """Returns the fixes that are kept, and those that repeat a vehicle and time."""
     held = plane.holds(*xy(tracks))
     tracks = tracks if held.all() else tracks.filter(held)
     again = ((tracks["vehicle"].diff() == 0) & (tracks["ms"].diff() == 0)).fill_null(False)
@@ -73,7 +78,7 @@ def _cleaned(tracks: pl.DataFrame, trace: Trace, plane: Plane) -> tuple[pl.DataF
 
 
 def _legs(tracks: pl.DataFrame, trace: Trace, window: Window) -> pl.DataFrame:
-    """The fixes that give positions: in so many `slots` from the `first`, towards `to_x`..."""
+    """The fixes that fill slots, each with its `first`, their count, and the fix it moves to."""
     fix, since_ms = pl.col("ms", "x", "y"), pl.col("ms") - window.start_ms
     goes_on = pl.when(pl.col("vehicle").diff(-1) == 0)
     tracks = tracks.with_columns(gap_ms=goes_on.then(-pl.col("ms").diff(-1)))

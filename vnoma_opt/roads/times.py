@@ -7,7 +7,9 @@ import polars as pl
 
 from vnoma_opt.core.errors import InputError
 from vnoma_opt.roads.cells import MEND, Block
+from vnoma_opt.roads.columns import Columns
 from vnoma_opt.roads.layouts import LAYOUTS
+from vnoma_opt.roads.options import Options
 from vnoma_opt.roads.roles import UNIT_MS
 
 _EARLIEST_DATE_MS, _LATEST_MS = 1e11, 1e14  # 1973 and 5138
@@ -92,17 +94,21 @@ def written(ms: int, unit: str = " s") -> str:
 class TimeColumn:
     """Reads one table's times. Its first rows settle how they are written."""
 
-    def __init__(self, time_format: str | None, frame_rate: float | None) -> None:
-        if time_format and time_format not in UNIT_MS and "%" not in time_format:
-            raise InputError(
-                f"--time-format: expected {', '.join(UNIT_MS)} or a pattern such as "
-                f'"%d/%m/%Y %H:%M:%S", got {time_format!r}'
-            )
-        if time_format and frame_rate:
+    def __init__(self, columns: Columns, options: Options) -> None:
+        given, rate = options.time_format, options.frame_rate
+        if given and given not in UNIT_MS and "%" not in given:
+            expected = f'{", ".join(UNIT_MS)} or a pattern such as "%d/%m/%Y %H:%M:%S"'
+            raise InputError(f"--time-format: expected {expected}, got {given!r}")
+        if given and rate:
             raise InputError("drop --time-format if the times count frames, or else --frame-rate")
-        self._unit_ms = 1000 / frame_rate if frame_rate else UNIT_MS.get(time_format or "")
-        self._family: list[str] | None = None
-        self._format, self._counts_frames = time_format, bool(frame_rate)
+        if columns.time_unit == "frames" and not (given or rate):
+            rate = columns.layout.defaults.get("frame_rate")
+            if not rate:
+                fix = "give the frames a second, as in --frame-rate 25"
+                raise InputError(f"{columns.name('time')!r} counts frames; {fix}")
+        self._format, self._counts_frames = given, bool(rate)
+        self._unit_ms = 1000 / rate if rate else UNIT_MS.get(given or "")
+        self._family: list[str] = []
         self._hours: set[int] = set()
         self._dates: set[str] = set()
 
@@ -110,9 +116,8 @@ class TimeColumn:
         cells = block.cells[role]
         if self._format == _DIGITS:
             cells = cells.str.zfill(6).str.replace(r"^(\d\d)(\d\d)(\d\d)$", "$1:$2:$3")
-        if self._counts_frames and (
-            block.columns.time_unit in UNIT_MS or re.search(r":|^\d{10}", cells[0])
-        ):
+        a_time = block.columns.time_unit in UNIT_MS or re.search(r":|^\d{10}", cells[0])
+        if self._counts_frames and a_time:
             raise block.error(role, "is a time, not a frame's number; drop --frame-rate")
         if not (self._unit_ms or self._family or self._format) and _NUMBER.fullmatch(cells[0]):
             self._unit_ms = self._unit_of(block)
@@ -173,9 +178,8 @@ class TimeColumn:
             fix = "give --time-format days for a date, or --time-format s"
             raise block.error("time", f"may be seconds or a spreadsheet's date; {fix}")
         for pattern, digits in _UNSEPARATED.items():
-            if block.cells["time"].str.contains(f"^{digits}$").all() and (
-                pattern != _DIGITS or _skips_like_a_clock(block.cells["time"], values)
-            ):
+            fits = block.cells["time"].str.contains(f"^{digits}$").all()
+            if fits and (pattern != _DIGITS or _skips_like_a_clock(block.cells["time"], values)):
                 fix = f'if so, give --time-format "{pattern}", and otherwise its unit, s or ms'
                 raise block.error("time", f"may be a time without separators; {fix}")
         # Since 1970, a count of seconds has 10 digits, of milliseconds 13, and so on.

@@ -45,13 +45,8 @@ class _Reader:
         if not columns.is_table and (options.columns or options.time_format or options.frame_rate):
             raise InputError("is no table; drop --columns, --time-format and --frame-rate")
         unsaid = {k: v for k, v in layout.defaults.items() if getattr(options, k) is None}
-        rate, options = options.frame_rate, structs.replace(options, **unsaid)
+        self._times, options = TimeColumn(columns, options), structs.replace(options, **unsaid)
         self.trace = Trace(Fixes(scratch), columns, options, files, layout.note)
-        in_frames = columns.time_unit == "frames" and not options.time_format
-        if in_frames and not (rate := options.frame_rate):
-            fix = "give the frames a second, as in --frame-rate 25"
-            raise InputError(f"{columns.name('time')!r} counts frames; {fix}")
-        self._times = TimeColumn(options.time_format, rate)
         self._names = vehicle_names(files, layout.vehicle_in_path)
         self._pedestrians: set[str] = set()
         self._has_lanes = False
@@ -69,15 +64,13 @@ class _Reader:
         if not len(cells := block.cells):
             return
         fixes = pl.DataFrame({axis: block.numbers(axis) for axis in "xy"})
-        if not trace.timed:
-            fixes = fixes.with_columns(ms=pl.lit(0, pl.Int64))
-        else:
+        ms = pl.zeros(len(cells), pl.Int64, eager=True)
+        if trace.timed:
             ms = cells["ms"] if "ms" in cells else self._times.read(block)
-            ms += cells["point"] * _POLYLINE_STEP_MS if "polyline" in block.columns.index else 0
-            fixes = fixes.with_columns(ms=ms)
-            if "end" in cells:
-                fixes = fixes.with_columns(stay_ms=(self._times.read(block, "end") - ms).clip(0))
-        trace.fixes.add(self._ids(block), fixes)
+            ms += cells["point"] * _POLYLINE_STEP_MS if "point" in cells else 0
+        if trace.timed and "end" in cells:
+            fixes = fixes.with_columns(stay_ms=(self._times.read(block, "end") - ms).clip(0))
+        trace.fixes.add(self._ids(block), fixes.with_columns(ms=ms))
 
     def _ids(self, block: Block) -> pl.Series:
         """With no column of ids, each file is a vehicle or, with no time either, each row."""

@@ -52,7 +52,7 @@ def survey(trace: Trace) -> tuple[Plane, Window]:
     plane = Plane.around(coordinates, x, y)
     intervals = moves["ms"] if len(moves) else np.diff(np.unique([*trace.steps_ms, *fixes["ms"]]))
     step_ms = int(np.quantile(intervals, 0.5, method="lower")) if len(intervals) else 1000
-    window = _choose_window(trace, step_ms, written(fixes["ms"].sort()[len(fixes) // 2], ""))
+    window = _choose_window(trace, step_ms, fixes["ms"].sort()[len(fixes) // 2])
     # A trace such as GeoLife covers many regions, so only the slots need to lie in one.
     if plane.strays(x, y) and len(fixes := _sample(trace, window.needs(trace))):
         x, y = xy(fixes)
@@ -70,12 +70,12 @@ def _sample(trace: Trace, wanted: pl.Expr | bool = True) -> pl.DataFrame:
     return sample
 
 
-def _choose_window(trace: Trace, step_ms: int, busy_start: str) -> Window:
+def _choose_window(trace: Trace, step_ms: int, busy_ms: int) -> Window:
     options, (first_ms, last_ms) = trace.options, trace.span_ms
     if not trace.timed and (options.start is not None or (options.slots or 1) > 1):
         raise InputError("has no time column, so it is one slot; drop --start and --slots")
     span = f"the trace runs from {written(first_ms)} to {written(last_ms)}"
-    asked = options.start
+    asked, busy_start = options.start, written(busy_ms, "")
     start_ms = min(trace.fixes.ends_ms) if asked is None else milliseconds(str(asked))
     if start_ms is None or not first_ms <= start_ms <= last_ms:
         cause = "expected seconds, HH:MM:SS or a date" if start_ms is None else span
@@ -85,11 +85,9 @@ def _choose_window(trace: Trace, step_ms: int, busy_start: str) -> Window:
     slots = int(options.slots or room)
     pace = f"of {every_ms / 1000:g} s from {written(start_ms)}"
     if slots > MAX_SLOTS and (room > MAX_SLOTS or not options.slots):
-        left = (last_ms - (milliseconds(busy_start) or 0)) // every_ms + 1
-        raise InputError(
-            f"{slots:,} slots {pace} are past the limit of {MAX_SLOTS:,} ({span}); "
-            f"choose a part of it, as in --start {busy_start} --slots {min(left, 20)}"
-        )
+        part = f"--start {busy_start} --slots {min((last_ms - busy_ms) // every_ms + 1, 20)}"
+        limit = f"{slots:,} slots {pace} are past the limit of {MAX_SLOTS:,}"
+        raise InputError(f"{limit} ({span}); choose a part of it, as in {part}")
     if slots > room:
         raise InputError(f"{span}, which holds only {room:,} slots {pace}; give --slots {room}")
     if options.max_gap_s:

@@ -66,8 +66,7 @@ def xml_rows(stream: Bytes, tail: bytes) -> Iterator[tuple[Columns, str]]:
         text.clear()
         tracks += tag == "trk"
         if tag == "trkpt":
-            its = _by_name(pairs)
-            now, point = "", f"{its['lon']}\x1f{its['lat']}"
+            now, point = "", "{lon}\x1f{lat}".format_map(_by_name(pairs))
 
     def after_gpx(tag: str) -> None:
         nonlocal now

@@ -67,7 +67,7 @@ def test_a_bad_edit_is_refused_by_name(tmp_path, make, path, value, message):
     ("changes", "message"),
     [
         ({"slots": ()}, "slots: expected a tuple of one or more"),
-        ({"problem": "mec"}, "problem: unknown problem"),
+        ({"problem": "fog"}, "problem: unknown problem"),
         ({"problem": "edge-cloud"}, r"slots\[0\]: expected a vnoma_opt.edge_cloud"),
         ({"name": 3}, "name: expected text"),
     ],

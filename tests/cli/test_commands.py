@@ -33,8 +33,9 @@ def test_the_main_job_prints_a_proven_optimum_without_heavy_imports():
     for expected in ("status    optimal", "bound", "gap", "time", "all local", "station 0, cached"):
         assert expected in ended.stdout
     imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
-    assert "highspy" in imported
-    assert not imported & {"torch", "cvxpy", "pyomo", "scipy", "matplotlib", "gymnasium"}
+    assert "numpy" in imported
+    assert not imported & {"torch", "cvxpy", "pyomo", "highspy", "matplotlib", "gymnasium"}
+    assert not imported & {"pandas", "polars", "scipy.linalg", "scipy.optimize", "scipy.sparse"}
 
 
 @pytest.mark.parametrize("problem", ["noma", "edge-cloud"])

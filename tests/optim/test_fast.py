@@ -6,7 +6,7 @@ from tests.optim.clocks import jumping, use_clock, work_done
 STOPPED_BY_WORK = {
     "large caches": ("noma", {"cache_bits": 3.2e8, "vehicles": 50}),
     "scarce CPU": ("noma", {"station_cpu_hz": 6e8}),
-    "edge-cloud": ("edge-cloud", {"rsus": 20}),
+    "edge-cloud": ("edge-cloud", {"rsus": 20, "vehicles": 60, "rsu_link_bps": 1e9}),
 }
 
 

@@ -19,6 +19,7 @@ STUDIES = sorted(FOLDER.glob("*.toml"))
 SMALL = {
     "noma": {"vehicles": 3, "stations": 2, "subchannels": 2, "cache_bits": 3e7},
     "edge-cloud": {"vehicles": 3, "rsus": 2},
+    "mec": {"vehicles": 3, "servers": 2},
     "template": {"devices": 5, "server_hz": 3e9},
     "wireless_powered": {"devices": 3},
     "queues": {"devices": 1, "steps": 3},

@@ -85,7 +85,7 @@ TESTS = {
 }
 """The modules that are mutated, and the files of tests/proofs that should notice."""
 
-SAMPLED, ONE_IN = "mec.", 20
+SAMPLED, ONE_IN = "mec.", 40
 """These modules' tests are slow in plain Python. They also get the breaks of broken_rules.toml."""
 
 OPERATORS = {
@@ -197,7 +197,8 @@ class Mutant:
         for code in codes:
             codes += [each for each in code.co_consts if isinstance(each, CodeType)]
             if code.co_qualname == self.function:
-                functions[code.co_filename, self.function].__code__ = code
+                for function in functions[code.co_filename, self.function]:
+                    function.__code__ = code
 
 
 def source(module):
@@ -330,11 +331,10 @@ def run(mutants, seconds):
     tests = traced_tests({file for mutant in mutants for file in TESTS[mutant.module].split()})
     turns = Counter()  # one case of each test function, then a second of each, and so on
     tests.sort(key=lambda t: turns.update([t.item.obj]) or turns[t.item.obj])
-    functions = {
-        (each.__code__.co_filename, each.__code__.co_qualname): each
-        for each in gc.get_objects()
-        if type(each) is FunctionType
-    }
+    functions = defaultdict(list)  # a compiled function has copies
+    for each in gc.get_objects():
+        if type(each) is FunctionType:
+            functions[each.__code__.co_filename, each.__code__.co_qualname].append(each)
     gc.freeze()
     kills = defaultdict(Counter)
     for mutant in mutants:

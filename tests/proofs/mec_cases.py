@@ -8,9 +8,12 @@ from itertools import product
 import numpy as np
 import pytest
 
+import vnoma_opt
+from tests.mec.cases import paper
 from tests.mec.random_slots import instance_of, random_slot
 from tests.mec.truth import Truth
 from tests.proofs.harness import start
+from vnoma_opt.api.instances import to_document
 from vnoma_opt.mec.exact.allocation import COLUMNS, costs_of
 from vnoma_opt.mec.exact.blocks import groupings, no_blocks
 from vnoma_opt.mec.exact.incumbent import as_evaluated
@@ -42,14 +45,39 @@ SPLIT = [
     "splits clock power deadlines",
     "splits clock channels items zeros",
 ]
+FAMILIES = ["family equal", "family services", "family deadlines"]
+
+
+def _both(link, **fields):
+    """Changes to the paper slot that leave each of its two tasks this link and nothing else."""
+    fields |= {"links": [link], "local": ...}
+    return {f"tasks.{n}.{name}": value for n in range(2) for name, value in fields.items()}
+
+
+_RADIO = {"server": 0, "tx_power_w": 1, "snr_per_w": 3}
+_ON_CHANNEL = _RADIO | {"channel": 0, "snr_per_w": [1e-3, 0]}
+CORNERS = {
+    "a power that costs nothing": _both(
+        _RADIO | {"bandwidth_hz": 1e6, "power_control": True}, energy_weight=0
+    ),
+    "a dear item": _both({"server": 0, "needs": [0]}) | {"items.0.cost": 1e6},
+    "a loud neighbour": _both(_ON_CHANNEL)
+    | {"tasks.1.links": [_ON_CHANNEL | {"snr_per_w": [1e6, 0]}]},
+    "a deadline that takes nearly all": _both({"server": 0}) | {"tasks.0.deadline_s": 0.126},
+    "no work in proportion": _both({"server": 0})
+    | {"servers.0.sharing": "proportional", "tasks.0.cycles": 0},
+    **{
+        f"deadlines that {rule} shares just meet": _both({"server": 0}, deadline_s=0.25)
+        | {"servers.0.sharing": rule}
+        for rule in ("free", "equal", "proportional")
+    },
+}
 
 
 class Case:
-    def __init__(self, features, seed, tasks):
-        names = [each.replace("_", " ") for each in features.split()]
-        self.document = random_slot(seed, tasks, names, servers=2)
-        self.slot, self.tasks = instance_of(self.document).slots[0], tasks
-        self.truth = Truth(self.document)
+    def __init__(self, document):
+        self.slot, self.tasks = instance_of(document).slots[0], len(document["tasks"])
+        self.truth = Truth(document)
 
     @property
     def table(self):
@@ -132,7 +160,13 @@ def bound_at_its_prices(relaxed):
 @cache
 def case(features, seed, tasks):
     """The first slot from this seed on that is feasible."""
-    drawn = Case(features, seed, tasks)
+    if features in CORNERS:
+        return Case(to_document(paper(CORNERS[features]))["slots"][0])
+    if features.startswith("family "):
+        settings = vnoma_opt.mec.family(features.removeprefix("family "), tasks, 2)
+        return Case(to_document(vnoma_opt.generate("mec", seed=seed, **settings))["slots"][0])
+    names = [each.replace("_", " ") for each in features.split()]
+    drawn = Case(random_slot(seed, tasks, names, servers=2))
     return drawn if drawn.decisions[2].min() < math.inf else case(features, seed + 100, tasks)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.proofs.harness import ample, assert_valid, patched, plain_python, start
-from tests.proofs.mec_cases import SPLIT, WHOLE, bound_at_its_prices, case, each_case
+from tests.proofs.mec_cases import FAMILIES, SPLIT, WHOLE, bound_at_its_prices, case, each_case
 from vnoma_opt.mec import proving
 from vnoma_opt.mec.exact.allocation import COLUMNS, costs_of, set_cost
 from vnoma_opt.mec.exact.blocks import no_blocks
@@ -104,7 +104,7 @@ PRICINGS = {
 """The work for each block, the tolerance, and other limits. The first four must be exact."""
 
 
-@each_case(WHOLE, seeds=2)
+@each_case(WHOLE + FAMILIES, seeds=2)
 @pytest.mark.parametrize("pricing", PRICINGS)
 def test_pricing_finds_each_blocks_best_set_or_stays_below_it(features, seed, pricing):
     work, tolerance, limits = PRICINGS[pricing]

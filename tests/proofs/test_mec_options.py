@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from tests.proofs.harness import assert_valid, patched, plain_python, start
-from tests.proofs.mec_cases import SLSQP, SPLIT, WHOLE, case, each_case
-from vnoma_opt.mec.exact.congestion import least_delays, split_range, terms_of
+from tests.proofs.mec_cases import CORNERS, SLSQP, SPLIT, WHOLE, case, each_case
+from vnoma_opt.mec.exact.congestion import deadline_row, least_delays, split_range, terms_of
 from vnoma_opt.mec.exact.records import PROPORTIONAL
 from vnoma_opt.mec.exact.splits import best_split
 from vnoma_opt.mec.exact.subproblem import lagrangian, solve_option
@@ -101,7 +101,7 @@ def test_one_splits_weights_bound_every_other_split(features, seed):
             assert (np.diff(bounds, 2) <= 1e-9 * np.abs(bounds).max()).all(), "it must be concave"
 
 
-@each_case(WHOLE + SPLIT)
+@each_case([*WHOLE, *SPLIT, *CORNERS])
 def test_fixed_choices_and_splits_cost_what_the_enumeration_says(features, seed):
     known = case(features, seed, 4)
     (chosen, splits, costs), options = known.decisions, known.table.options
@@ -118,3 +118,32 @@ def test_fixed_choices_and_splits_cost_what_the_enumeration_says(features, seed)
         )
         assert_valid(cost, truth)
         assert cost >= truth * (1 - 30 * SLSQP)
+
+
+@each_case([each for each in SPLIT if "deadlines" in each], seeds=4)
+def test_no_split_outside_an_options_range_is_in_time(features, seed):
+    for option, delays, _ in priced_options(case(features, seed, 4), only_splittable=True):
+        low, high = split_range(option, delays, 0.0, 1.0)
+        whole = (
+            delays[0],
+            max(delays[1], option["air_s"]),
+            delays[2],
+            max(delays[3], option["run_s"]),
+        )
+        for split in (low - 1e-9, high + 1e-9):
+            if 0 < split <= 1:
+                assert (
+                    solve_option(option, split, terms_of(whole, split, 0.0, 0.0)).value == math.inf
+                )
+
+
+@each_case([each for each in [*WHOLE, *CORNERS] if "deadline" in each])
+def test_every_feasible_decision_keeps_the_deadline_rows(features, seed):
+    known = case(features, seed, 4)
+    options, (chosen, _, costs) = known.table.options, known.decisions
+    assert costs.min() < math.inf
+    for kind in ("server", "radio"):
+        size, most = np.array([deadline_row(each, kind == "radio") for each in options]).T
+        for row in chosen[costs < math.inf]:
+            together = options[kind][row, None] == options[kind][row]
+            assert (together @ size[row] <= most[row] * (1 + 1e-9)).all()

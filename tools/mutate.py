@@ -76,7 +76,7 @@ TESTS = {
     "mec.exact.pricing": "test_mec_bounds",
     "mec.exact.knapsack": "test_mec_bounds test_mec_search",
     "mec.exact.beam_search": "test_mec_search",
-    "mec.exact.beam_stage": "test_mec_search",
+    "mec.exact.beam_stage": "test_mec_search test_edge_cloud",
     "mec.exact.branching": "test_mec_search",
     "mec.exact.branch_and_price": "test_mec_search",
     "mec.exact.incumbent": "test_mec_search",

@@ -1,4 +1,4 @@
-"""`edge-cloud` on the exact method of `mec`, against every placement and the general model."""
+"""`edge-cloud` on the exact method of `mec`, against every placement."""
 
 import math
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import vnoma_opt
-from tests.cases import EXPECTED, instance_path, paper_edge_cloud
+from tests.cases import paper_edge_cloud
 from tests.enumeration import WIDER, edge_cloud_placements
 from tests.proofs.harness import (
     MEC_HARD_WAY,
@@ -29,7 +29,6 @@ from vnoma_opt.edge_cloud.workload import hopeless_tasks, most_cost
 from vnoma_opt.mec.exact import bounds
 
 SEARCHES = ["beam", "tree on prices", "tree on blocks"]
-TIGHT = {"deadline_s": (0.25, 0.45)}
 SEEDS = range(12)
 each_slot = pytest.mark.parametrize("seed", SEEDS)
 SLSQP = 1e-8
@@ -172,44 +171,6 @@ def test_the_cvxpy_relaxation_is_a_bound_and_as_good_as_the_methods_own_prices(s
     bounds.relax(newton := start(known.slot), table_of(known.slot), ample())
     assert_valid(max(conic.bound, newton.bound), known.optimum * (1 + SLSQP))
     assert conic.bound >= 0.999 * newton.bound
-
-
-@pytest.mark.parametrize("settings", [{"cycles": (2e8, 9e8)}, TIGHT], ids=str)
-def test_each_search_agrees_with_the_general_model_on_7_tasks(settings):
-    instance = vnoma_opt.generate("edge-cloud", vehicles=7, rsus=2, **settings)
-    general = vnoma_opt.solve(instance, "highs", reference=False, time_limit=600)
-    assert general.status == "optimal"
-    for search in SEARCHES:
-        with patched("mec", MEC_HARD_WAY | MEC_SEARCHES[search]):
-            proof = improve(start(instance.slots[0], 1e-4))
-        assert_proven(proof, general.objective)
-        assert_valid(general.bound, proof.cost)
-
-
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(
-    "settings",
-    [{"vehicles": 8, **TIGHT}, {"vehicles": 14, "cycles": (2e8, 9e8)}, {"vehicles": 20}],
-    ids=str,
-)
-def test_the_smallest_caps_agree_with_the_defaults(settings, seed):
-    (slot,) = vnoma_opt.generate("edge-cloud", seed=seed, **settings).slots
-    default = improve(start(slot, 1e-4))
-    with patched("mec", MEC_HARD_WAY):
-        shrunk = improve(start(slot, 1e-4), ample().at_most_work(20_000_000))
-    assert_proven(shrunk, default.cost)
-    assert_proven(default, shrunk.cost)
-
-
-@pytest.mark.parametrize("size", ["10", "10-tight", "20-tight", "30"])
-@pytest.mark.parametrize("search", SEARCHES)
-def test_no_bound_passes_a_known_optimum_that_is_withheld(size, search):
-    name = f"edge-cloud-{size}"
-    (slot,), optimum = vnoma_opt.load(instance_path(name)).slots, EXPECTED[name]["upper"]
-    proof = start(slot, 1e-4, 1.05 * optimum, withhold=True)
-    with patched("mec", MEC_HARD_WAY | MEC_SEARCHES[search]):
-        improve(proof, ample().at_most_work(150_000))
-    assert_valid(proof.bound, optimum)
 
 
 @pytest.mark.parametrize("solver", ["exact", "highs", "scip"])

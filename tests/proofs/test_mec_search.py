@@ -20,6 +20,8 @@ from tests.proofs.harness import (
 )
 from tests.proofs.mec_cases import SPLIT, WHOLE, case, each_case
 from vnoma_opt.mec.exact.beam_search import Layers, beam_search
+from vnoma_opt.mec.exact.branch_and_price import Tree
+from vnoma_opt.mec.exact.items import needs
 from vnoma_opt.mec.exact.knapsack import completions, interpolate, relax_rows
 
 SUBSETS = np.array(list(product([0, 1], repeat=7)))
@@ -108,3 +110,29 @@ def test_each_search_is_valid_without_the_optimum_and_whenever_it_stops(features
         ended, *stopped = cut_short(run, seed, points=1)
     assert_valid(max(proof.bound for proof in [ended, *stopped]), known.optimum)
     assert splits or search == "beam" or ended.bound >= known.optimum * (1 - 1e-6)
+
+
+@each_case(["items no_local drops", "items rules", "splits rules", "splits", "channels"], seeds=3)
+def test_each_decision_of_a_divided_node_is_in_a_child_or_above_what_was_closed(features, seed):
+    known, divide = case(features, seed, 4), Tree._branch
+    table, (chosen, splits, costs) = known.table, known.decisions
+    place, item = needs(table, chosen.ravel())
+    needed = np.zeros((len(chosen), table.items), bool)
+    needed[place // known.tasks, item] = True
+
+    def inside(node):
+        in_range = (node.splits[0] <= splits) & (splits <= node.splits[1])
+        in_range |= ~table.options["splittable"][chosen]
+        return (node.allowed[chosen] & in_range).all(1) & needed[:, list(node.held)].all(1)
+
+    def checked(tree, node, relaxed):
+        before, children = inside(node), divide(tree, node, relaxed)
+        lost = before & ~np.any([*map(inside, children), ~before], axis=0)
+        assert_valid(tree.finished, costs[lost].min(initial=math.inf) if children else math.inf)
+        return children
+
+    poor = np.sort(costs[costs < math.inf])[:30].max() * 1.01
+    changes = {"branch_and_price.Tree._branch": checked}
+    with patched("mec", MEC_HARD_WAY | MEC_SEARCHES["tree on prices"] | changes):
+        proof = improve(start(known.slot, 0.0, poor, withhold=True), ample().at_most_work(25_000))
+    assert_valid(proof.bound, costs.min())

@@ -31,7 +31,7 @@ def sample(trace: Trace, plane: Plane, window: Window) -> Traffic:
 
 
 def _fleet(trace: Trace, plane: Plane, window: Window) -> tuple[Ints, pl.DataFrame]:
-    """The vehicles and their legs, longest present first: a smaller fleet starts a larger one."""
+    """The vehicles, longest present first, and their legs: the moves from one fix to the next."""
     ids, most = list(trace.fixes.ids), int(trace.options.vehicles or 0) or None
     by_id = pl.Series(ids).arg_sort().to_numpy() if trace.timed else np.arange(len(ids))
     presence, legs, fixes, clashes = np.zeros(len(ids), np.int64), pl.DataFrame(), 0, []
@@ -39,13 +39,16 @@ def _fleet(trace: Trace, plane: Plane, window: Window) -> tuple[Ints, pl.DataFra
         fixes += len(tracks)
         tracks, clash = _cleaned(tracks, trace, plane)
         clashes += clash.top_k(1, by="apart_m").select("apart_m", "vehicle", "ms").rows()
-        more = _legs(tracks, trace, window)
-        np.add.at(presence, more["vehicle"].to_numpy(), more["slots"].to_numpy())
+        first, slots, towards = _spans(tracks, window)
+        presence += np.bincount(tracks["vehicle"], slots, len(ids)).astype(np.int64)
         fleet = by_id[np.argsort(-presence[by_id], stable=True)][:most]
         fleet = fleet[presence[fleet] > 0]  # the best so far: no other's legs need be kept
         if (count := presence[fleet].sum()) > MAX_TASKS:
             limit = f"{count:,} tasks are past the limit of {MAX_TASKS:,}"
             raise InputError(f"at least {limit}; {window.fewer}")
+        at = np.flatnonzero(np.isin(tracks["vehicle"], fleet, kind="table") & (slots > 0))
+        ends = tracks[towards[at]].select(to_ms="ms", to_x="x", to_y="y")
+        more = tracks[at].with_columns(*ends, first=first[at], slots=slots[at])
         legs = pl.concat([legs, more]).filter(pl.col("vehicle").is_in(fleet))
     if trace.left_out[_ELSEWHERE] > _MOST_CONTRADICTIONS * fixes and not trace.columns.layout.noisy:
         apart_m, which, ms = max(clashes)
@@ -55,11 +58,11 @@ def _fleet(trace: Trace, plane: Plane, window: Window) -> tuple[Ints, pl.DataFra
             "if a spreadsheet rounded the times or the ids, export them again; "
             f"give separate runs one at a time{or_else}"
         )
-    slots = f"the slots from {written(window.start_ms)} to {written(window.end_ms)}"
+    span = f"the slots from {written(window.start_ms)} to {written(window.end_ms)}"
     if not (present := int(np.count_nonzero(presence))):
-        raise InputError(f"no vehicle is present in {slots}; try --start {window.busy_start}")
+        raise InputError(f"no vehicle is present in {span}; try --start {window.busy_start}")
     if most and most > present:
-        raise InputError(f"{slots} hold only {present:,}; give --vehicles {present}")
+        raise InputError(f"{span} hold only {present:,}; give --vehicles {present}")
     trace.left_out["vehicles present in no slot"] = len(ids) - present
     return fleet, legs
 
@@ -77,14 +80,13 @@ def _cleaned(tracks: pl.DataFrame, trace: Trace, plane: Plane) -> tuple[pl.DataF
     return tracks.filter(~again), here.with_columns(apart_m=apart_m)
 
 
-def _legs(tracks: pl.DataFrame, trace: Trace, window: Window) -> pl.DataFrame:
-    """The fixes that fill slots, each with its `first`, their count, and the fix it moves to."""
-    fix, since_ms = pl.col("ms", "x", "y"), pl.col("ms") - window.start_ms
-    goes_on = pl.when(pl.col("vehicle").diff(-1) == 0)
-    tracks = tracks.with_columns(gap_ms=goes_on.then(-pl.col("ms").diff(-1)))
-    gap_ms, joined = pl.col("gap_ms"), pl.col("gap_ms") <= window.max_gap_ms
-    held_ms = pl.when(joined).then(gap_ms).otherwise(pl.min_horizontal(trace.stay_ms + 1, gap_ms))
-    bounds_ms = since_ms, since_ms + held_ms
-    first, end = ((-(-ms // window.every_ms)).clip(0, window.slots) for ms in bounds_ms)
-    towards = pl.when(joined).then(fix.shift(-1)).otherwise(fix).name.prefix("to_")
-    return tracks.with_columns(towards, first=first, slots=end - first).filter(pl.col("slots") > 0)
+def _spans(tracks: pl.DataFrame, window: Window) -> tuple[Ints, Ints, Ints]:
+    """For each fix: its first slot, its count of slots, and the fix that it moves towards."""
+    since_ms = tracks["ms"].to_numpy() - window.start_ms
+    last = np.diff(tracks["vehicle"], append=-1) != 0
+    gap_ms = np.where(last, 2**60, np.diff(since_ms, append=0))
+    joined = gap_ms <= window.max_gap_ms
+    stay_ms = tracks["stay_ms"].to_numpy() if "stay_ms" in tracks else 0
+    bounds_ms = since_ms, since_ms + np.where(joined, gap_ms, np.minimum(stay_ms + 1, gap_ms))
+    first, end = (np.clip(-(-ms // window.every_ms), 0, window.slots) for ms in bounds_ms)
+    return first, end - first, np.arange(len(first)) + joined

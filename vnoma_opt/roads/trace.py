@@ -81,10 +81,6 @@ class Trace:
         return "time" in self.columns.index
 
     @property
-    def stay_ms(self) -> pl.Expr:
-        return pl.col("stay_ms") if "end" in self.columns.index else pl.lit(0)
-
-    @property
     def span_ms(self) -> tuple[int, int]:
         times_ms = [*self.fixes.ends_ms, *self.steps_ms]
         return min(times_ms), max(times_ms)

@@ -38,7 +38,8 @@ class Window:
     def needs(self, trace: Trace) -> pl.Expr:
         """Selects the fixes that can give a position in a slot."""
         since_ms, until_ms = self.start_ms - self.max_gap_ms, self.end_ms + self.max_gap_ms
-        return (pl.col("ms") + trace.stay_ms >= since_ms) & (pl.col("ms") <= until_ms)
+        stay_ms = pl.col("stay_ms") if "end" in trace.columns.index else 0
+        return (pl.col("ms") + stay_ms >= since_ms) & (pl.col("ms") <= until_ms)
 
 
 def survey(trace: Trace) -> tuple[Plane, Window]:

@@ -18,10 +18,10 @@ _TABLE_CELLS = 20_000_000
 _LEEWAY = 50_000
 
 
-def suits_beam(root: Relaxation) -> bool:
+def suits_beam(incumbent: Incumbent, root: Relaxation) -> bool:
     rules = root.table.rules
     is_free = ((rules == FREE) | (rules == UNSHARED)).all()
-    return bool(is_free and not len(root.table.claims) and not len(root.splittable))
+    return bool(is_free and not incumbent.stated_claims and not len(root.splittable))
 
 
 def beam_searches(incumbent: Incumbent, root: Relaxation, budget: Budget) -> Iterator[float]:

@@ -29,6 +29,7 @@ def as_evaluated(stated: Table) -> Table:
 class Incumbent:
     def __init__(self, proof: Proof, table: Table, decide: Decide) -> None:
         self.proof, self.table, self.decide = proof, table, decide
+        self.stated_claims = len(table.claims)
         self.whole = 1.0 - table.options["is_local"]
         self.best: Ints = table.first_option[:-1]
         """The cheapest options that were offered, or the last ones if none was feasible."""
@@ -59,19 +60,32 @@ class Incumbent:
         return costs
 
 
-class Part(Incumbent):
-    """A table of only some options, to be searched for incumbents. Its bounds go nowhere."""
+class Side(Incumbent):
+    """The same options under a further limit. It has a bound of its own, and shares incumbents."""
 
-    def __init__(self, whole: Incumbent, allowed: Bools) -> None:
-        self.parent, self.index = whole, np.flatnonzero(allowed)
-        first = np.searchsorted(self.index, whole.table.first_option)
-        table = whole.table._replace(options=whole.table.options[self.index], first_option=first)
-        super().__init__(whole.with_smaller_gap(), table, whole.decide)
+    def __init__(self, whole: Incumbent, table: Table) -> None:
+        super().__init__(replace(whole.proof, bound=0.0), table, whole.decide)
+        self.parent, self.index = whole, np.arange(len(table.options))
+        self.stated_claims = whole.stated_claims
 
     def offer(self, chosen: Ints, splits: Floats | None = None) -> Floats:
         costs = self.parent.offer(self.index[chosen], splits)
-        self.proof.decision, self.proof.cost = self.parent.proof.decision, self.parent.proof.cost
+        self.take_incumbent()
         return costs
+
+    def take_incumbent(self) -> None:
+        self.proof.decision, self.proof.cost = self.parent.proof.decision, self.parent.proof.cost
+
+
+class Part(Side):
+    """A table of only some options, to be searched for incumbents. Its bounds go nowhere."""
+
+    def __init__(self, whole: Incumbent, allowed: Bools) -> None:
+        index = np.flatnonzero(allowed)
+        first = np.searchsorted(index, whole.table.first_option)
+        table = whole.table._replace(options=whole.table.options[index], first_option=first)
+        super().__init__(whole, table)
+        self.proof, self.index = whole.with_smaller_gap(), index
 
 
 SearchPart = Callable[[Bools], Generator[None, None, bool]]

@@ -10,7 +10,8 @@ from vnoma_opt.core.budget import Budget, count_work, work_done
 from vnoma_opt.mec.exact.beam_stage import beam_searches, suits_beam
 from vnoma_opt.mec.exact.blocks import groupings
 from vnoma_opt.mec.exact.branch_and_price import Node, Tree
-from vnoma_opt.mec.exact.incumbent import Decide, Incumbent, Part, SearchPart, as_evaluated
+from vnoma_opt.mec.exact.counts import by_count
+from vnoma_opt.mec.exact.incumbent import Decide, Incumbent, Part, SearchPart, Side, as_evaluated
 from vnoma_opt.mec.exact.neighbourhoods import neighbourhoods
 from vnoma_opt.mec.exact.records import Blocks, Table
 from vnoma_opt.mec.exact.relaxation import Relaxation
@@ -57,9 +58,13 @@ def _stages(incumbent: Incumbent, budget: Budget) -> Iterator[None]:
 
     search_part = None if isinstance(incumbent, Part) else partial(_search_part, incumbent, budget)
     searches: list[Iterator[float]] = [_trees(incumbent, root, search_part)]
-    if suits_beam(root):
+    if suits_beam(incumbent, root):
         searches.insert(0, beam_searches(incumbent, root, budget))
-    helping = [neighbourhoods(incumbent, root, search_part)] if search_part else []
+    helping = []
+    if search_part and not isinstance(incumbent, Side):
+        helping.append(neighbourhoods(incumbent, root, search_part))
+    if search_part:
+        helping.append(by_count(incumbent, root, partial(_stages, budget=budget)))
     tree_after = _TREE_AFTER + 0.01 * len(root.task) * len(root.priced.least)
     for _ in _in_turn(searches, helping, tree_after):
         yield

@@ -1,5 +1,6 @@
 import math
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
@@ -114,9 +115,12 @@ def test_highs_works_between_the_users_own_runs_with_other_thread_counts():
         highs.minimize(highs.addVariable(lb=1))
         return highs.getObjectiveValue()
 
-    def session(_):
+    both_running = threading.Barrier(2)  # or one thread might take both turns
+
+    def in_a_thread(_):
         instance = vnoma_opt.generate("noma", vehicles=3)
+        both_running.wait()
         return own_run(2), vnoma_opt.solve(instance, "highs", reference=False).status, own_run(3)
 
     with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(session, range(2))) == [(1, "optimal", 1)] * 2
+        assert list(pool.map(in_a_thread, range(2))) == [(1, "optimal", 1)] * 2

@@ -38,7 +38,8 @@ def draw_map(
         sites[apart] = _row_above(np.r_[tasks[kind >= 0], sites[~apart]], int(apart.sum()))
         axes.set(xlabel="x (m)", ylabel="y (m)")
     else:
-        tasks, sites, apart[:] = _ring(len(tasks), 1.0), _ring(len(sites), 0.4), False
+        tasks, sites = _ring(len(tasks), 1.0), _ring(len(sites), 0.4)
+        apart = np.zeros(len(sites), bool)
         axes.set_axis_off()
     joined = (site != NO_SITE) & (kind >= 0)
     segments = list(np.stack([tasks[joined], sites[site[joined]]], axis=1))

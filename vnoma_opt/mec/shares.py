@@ -157,7 +157,7 @@ def splits_in_time(slot: Slot, choice: Ints, splits: Floats, factor: float) -> F
 @compiled
 def _clipped(options: Records, snr_per_w: Floats, splits: Floats) -> Floats:
     clipped, everyone = splits.copy(), np.arange(len(options))
-    for task in everyone:
+    for task in range(len(options)):
         if options[task]["splittable"]:
             delays = least_delays(options, snr_per_w, task, everyone, splits)
             low, high = split_range(options[task], delays, 0.0, 1.0)

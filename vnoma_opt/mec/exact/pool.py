@@ -98,7 +98,8 @@ class Pool:
         (singles, splits, sets), source = self._offered, self._source
         count, size = int(np.searchsorted(source, len(singles))), len(self.task)
         option, weight = singles[source[:count]], weights[:count]
-        self.weights = np.bincount(option, weight * (self.blocks.home[option] < 0), size) + 0.0
+        own = weight * (self.blocks.home[option] < 0)
+        self.weights = np.bincount(option, own, size).astype(np.float64)
         if not (len(self.splittable) or len(sets)):
             return
         first = master.first_column

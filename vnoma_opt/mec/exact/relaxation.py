@@ -90,7 +90,7 @@ class Relaxation(Pool):
             gained = self.bound - before > 0.05 * wanted or unsure < 0.7 * least_unsure
             idle, least_unsure = 0 if gained else idle + 1, min(unsure, least_unsure)
             if unsure <= wanted and (
-                idle >= 5 or np.abs(prices[held] - centre).max() <= radius / 1000
+                idle >= 5 or np.abs(prices[held] - centre).max() <= radius / 100
             ):
                 return
             if value - bound < 0.5 * max(value - before, self.smoothing):  # the master was right

@@ -63,7 +63,7 @@ def _stages(incumbent: Incumbent, budget: Budget) -> Iterator[None]:
     helping = []
     if search_part and not isinstance(incumbent, Side):
         helping.append(neighbourhoods(incumbent, root, search_part))
-    if search_part:
+    if search_part and suits_beam(incumbent, root):
         helping.append(by_count(incumbent, root, partial(_stages, budget=budget)))
     tree_after = _TREE_AFTER + 0.01 * len(root.task) * len(root.priced.least)
     for _ in _in_turn(searches, helping, tree_after):

@@ -210,9 +210,11 @@ def allowed_ns(budget: Budget, most: float = _LONGEST_CALL_NS) -> float:
 
 
 def _grown(arrays: Arrays, more: int, names: tuple[str, ...]) -> Arrays:
-    grown: dict[str, Any] = {}
-    for name in names:
-        old = getattr(arrays, name)
-        grown[name] = np.zeros((len(old) + more, *old.shape[1:]), old.dtype)
-        grown[name][: len(old)] = old
+    grown: dict[str, Any] = {name: _padded(getattr(arrays, name), more) for name in names}
     return arrays._replace(**grown)
+
+
+def _padded(old: Floats, more: int) -> Floats:
+    new = np.zeros((len(old) + more, *old.shape[1:]), old.dtype)
+    new[: len(old)] = old
+    return new

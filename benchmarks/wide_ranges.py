@@ -287,7 +287,8 @@ def print_speeds(_, rows):
             mean(row[name]["seconds"] if name in row else math.nan for row in files) / SLOTS_A_FILE
             for name in ("earlier", "exact", "fast")
         )
-        excess = mean(row["fast"]["objective"] / row["exact"]["objective"] - 1 for row in files)
+        least, found = (sum(row[name]["objective"] for row in files) for name in ("exact", "fast"))
+        excess = found / least - 1 if least else found
         print(
             f"| {settings} | {len(files) * SLOTS_A_FILE} | {earlier * 1e3:.3g} ms "
             f"| {exact * 1e3:.3g} ms | {earlier / exact:.1f}x "

@@ -203,7 +203,7 @@ def general_solvers(instance):
 def speeds(problem, settings, seed, earlier):
     instance = vnoma_opt.generate(problem, slots=SLOTS_A_FILE, seed=seed, **settings)
     row = {solver: solve(instance, 600, solver) for solver in ("exact", "fast")}
-    if earlier and problem != "mec":
+    if earlier and problem != "mec" and "cache_bits" not in settings:  # those take it minutes
         with tempfile.TemporaryDirectory() as folder:
             vnoma_opt.save(instance, file := f"{folder}/instance.json")
             command = [sys.executable, __file__, problem, file, "--child"]

@@ -1,7 +1,6 @@
 """exact = the general models = enumeration, and relaxation ≤ optimum ≤ every feasible heuristic."""
 
 import math
-from dataclasses import replace
 
 import pytest
 from hypothesis import example, given, settings
@@ -19,10 +18,8 @@ from tests.proofs.harness import (
     patched,
     raw_bounds,  # noqa: F401
     start,
-    switched_off,
 )
 from tests.strategies import edge_cloud_instances, noma_instances
-from vnoma_opt.noma.evaluate import evaluate
 
 PROBLEMS = {
     "noma": (noma_instances, noma_optimum, ["cle", "co", "ha"]),
@@ -71,37 +68,13 @@ def test_the_edge_cloud_tree_alone_equals_enumeration(instance, search):
 
 
 @settings(max_examples=3 * EXAMPLES)
-@given(instance=noma_instances(5), width=st.sampled_from([1, 512]))
-@example(instance=paper_noma(data_bits=[0.1, 0.2, 0.2], cache_bits=[0.3, 0]), width=1)
-def test_the_compiled_noma_search_alone_equals_enumeration(instance, width):
-    """It may leave a slot to the next stage only if a cache overflows by rounding: 0.1 + 0.2."""
-    slot, overflows = instance.slots[0], []
-
-    def recording(slot, decision):
-        score = evaluate(slot, decision)
-        overflows.extend(score.excess["C10"][score.excess["C10"] > 0])
-        return score
-
-    alone = {
-        "stages._WORTH_COMPILING": 0,
-        "stages.branch_and_price": switched_off,
-        "stages.dive": switched_off,
-        "enumeration._FIRST_SETS": width,
-        "enumeration._HEURISTIC_ROUNDS": 0,
-    }
-    with patched("noma", alone):
-        proof = improve(replace(start(slot, 1e-4), evaluate=recording))
-    if not proof.closed:
-        assert 0 < overflows[-1] <= 1e-11 * slot.network.cache_bits.max()
-        improve(proof)
-    assert_proven(proof, noma_optimum(slot))
-
-
-@given(instance=noma_instances(5), patterns=st.booleans())
-def test_noma_with_the_shortest_lists_equals_enumeration(instance, patterns):
+@given(instance=noma_instances(5), largest=st.sampled_from([-1, 99]))
+@example(instance=paper_noma(data_bits=[0.1, 0.2, 0.2], cache_bits=[0.3, 0]), largest=-1)
+@example(instance=paper_noma(data_bits=[0.1, 0.2, 0.2], cache_bits=[0.3, 0]), largest=99)
+def test_noma_with_the_shortest_lists_equals_enumeration(instance, largest):
     """Every limit that only large slots reach must widen by itself, and keep the bound valid."""
-    most_patterns = {"cache_patterns._MOST_PATTERNS": 10**6 * patterns}
-    with patched("noma", SMALLEST_CAPS["noma"] | most_patterns):
+    patterns = {"master._LARGEST_PATTERN": largest}
+    with patched("noma", SMALLEST_CAPS["noma"] | NO_HEURISTICS["noma"] | patterns):
         assert_exact_proves(instance, noma_optimum)
 
 

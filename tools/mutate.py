@@ -45,6 +45,7 @@ TESTS = {
     "noma.exact.hop_cut": "test_noma_pricing",
     "noma.exact.tree_search": "test_noma_search",
     "noma.exact.branch_and_price": "test_noma_search",
+    "noma.exact.large_fleets": "test_noma_search",
     "noma.exact.stages": "test_noma_search",
     "noma.exact.kernels.tables": "test_noma_pricing",
     "noma.exact.kernels.groups": "test_noma_pricing",

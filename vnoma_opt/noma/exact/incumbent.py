@@ -48,7 +48,8 @@ class Incumbent:
         master = self.master
         duals = np.zeros(master.rows)
         duals[: master.vehicles] = master.tasks.worth
-        groups, _ = master.price(duals, False, Request(0.0, 8, True, 1, 1e7))
+        work_ns = 1e7 + 30.0 * master.tasks.lone_s.size
+        groups, _ = master.price(duals, False, Request(0.0, 8, True, 1, work_ns))
         self.round(groups, -master.table.reduced[groups] / (duals.max() or 1.0), duals)
 
     def offer(self) -> None:

@@ -1,10 +1,9 @@
 """The exact method for `noma`, from start to end (docs/theory.md, section 2.10)."""
 
 from vnoma_opt.core.budget import Budget
-from vnoma_opt.noma.exact.branch_and_price import BranchAndPrice, precision
+from vnoma_opt.noma.exact.branch_and_price import BranchAndPrice
 from vnoma_opt.noma.exact.incumbent import Incumbent
-from vnoma_opt.noma.exact.kernels.tree import STEP_WORK
-from vnoma_opt.noma.exact.master import Branch, Master, allowed_ns
+from vnoma_opt.noma.exact.master import Master
 from vnoma_opt.noma.exact.tasks import is_small, tasks_of
 from vnoma_opt.noma.types import Decision
 from vnoma_opt.optim.compiled import small_job
@@ -12,7 +11,6 @@ from vnoma_opt.optim.proof import Proof
 
 _TIME_FOR_PLAIN_PYTHON_S = 10
 _WORTH_SPARSE_ROWS = 400
-_FILLING_STEPS = (0, 100_000, 1_000_000, 10_000_000)
 
 
 def improve(proof: Proof, budget: Budget) -> None:
@@ -26,25 +24,11 @@ def improve(proof: Proof, budget: Budget) -> None:
         if greedy_first := proof.decision is None or is_large:
             incumbent.choose_greedily()
         if is_large and not (incumbent.closes or budget.spent):
-            _round_sparse_root(incumbent, budget)
+            from vnoma_opt.noma.exact.large_fleets import round_root  # loads SciPy and HiGHS
+
+            round_root(incumbent, budget)
         if master.has_inverse and not incumbent.closes:
             BranchAndPrice(incumbent, budget).run()
         if not (incumbent.closes or greedy_first):  # the budget may have ended before any rounding
             incumbent.choose_greedily()
         incumbent.offer()
-
-
-def _round_sparse_root(incumbent: Incumbent, budget: Budget) -> None:
-    """A dense inverse is slow with many rows. There the root's LP nearly always closes the gap."""
-    from vnoma_opt.noma.exact.sparse_lp import SparseLp
-    from vnoma_opt.optim.highs import Program
-
-    master, proof, cutoff = incumbent.master, incumbent.proof, incumbent.cutoff
-    branch = Branch(master.counts, master.may_use_patterns)
-    solver = SparseLp(master, branch.patterns, cutoff, Program)
-    root = master.relax(branch, cutoff, precision(proof.gap), budget, solver)
-    proof.raise_bound(root.bound)
-    for steps in _FILLING_STEPS:
-        if not (incumbent.closes or (steps and budget.spent)):
-            allowed = int(min(steps, allowed_ns(budget) / STEP_WORK))
-            incumbent.round(root.columns, root.values, root.duals, allowed)

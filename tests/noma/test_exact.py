@@ -6,6 +6,7 @@ import pytest
 import vnoma_opt
 from tests.cases import paper_noma
 from tests.enumeration import noma_optimum
+from tests.proofs.harness import ample, improve, start
 
 
 @pytest.mark.parametrize("solver", ["exact", "highs"])
@@ -79,3 +80,9 @@ def test_a_gap_of_zero_is_proven_where_cpu_is_scarce(seed):
         "noma", seed=seed, vehicles=6, subchannels=2, backhaul_bps=1e8, **scarce
     )
     assert vnoma_opt.solve(instance, gap=0).status == "optimal"
+
+
+def test_a_small_cache_beside_large_ones_does_not_weaken_the_proof():
+    settings = {"stations": 4, "subchannels": 3, "cache_bits": (4e7, 2e8), "data_bits": (24e6, 4e7)}
+    (slot,) = vnoma_opt.generate("noma", vehicles=50, seed=140295, **settings).slots
+    assert improve(start(slot, 1e-4), ample().at_most_work(2_000_000)).closed

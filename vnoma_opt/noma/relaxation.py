@@ -22,7 +22,7 @@ def relax(proof: Proof, budget: Budget) -> None:
         return
     with small_job(is_small(proof.slot)):
         master = Master(tasks_of(proof.slot, proof.most_cost))
-        for patterns in (False, True)[: 1 + master.may_use_patterns]:
+        for patterns in (False, True)[: 1 + master.patterns_are_small]:
             solver = SparseLp(master, patterns, proof.cutoff, _CvxpyProgram)
             branch = Branch(master.counts, patterns)
             proof.raise_bound(master.relax(branch, proof.cutoff, _PRECISION, budget, solver).bound)

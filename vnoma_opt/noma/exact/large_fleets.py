@@ -19,7 +19,7 @@ _SPARE_GROUPS = 30
 
 def round_root(incumbent: Incumbent, budget: Budget) -> None:
     master, proof, cutoff = incumbent.master, incumbent.proof, incumbent.cutoff
-    branch = Branch(master.counts, master.may_use_patterns)
+    branch = Branch(master.counts, master.patterns_are_small)
     solver = SparseLp(master, branch.patterns, cutoff, Program)
     root = master.relax(branch, cutoff, precision(proof.gap), budget, solver)
     proof.raise_bound(root.bound)

@@ -63,10 +63,14 @@ class Master:
         cacheable = tasks.cached_hz < np.inf
         self.is_open = np.array([tasks.local_j < np.inf, tasks.local_j > 0, cacheable])
         bits = tasks.bits[cacheable]
-        self.most_in_a_cache = int(
-            np.sort(bits).cumsum().searchsorted(tasks.cache_sizes[-1] * ROUNDING, "right")
+        held = np.sort(bits).cumsum().searchsorted(tasks.cache_sizes * ROUNDING, "right")
+        self.most_in_a_cache = int(held[-1])
+        self.patterns_are_small = self.most_in_a_cache <= _LARGEST_PATTERN
+        # The pooled row hides the room that a small cache wastes, whatever the others hold.
+        self.may_use_patterns = self.patterns_are_small or bool(
+            held[tasks.cache_sizes > 0].min(initial=self.most_in_a_cache) <= _LARGEST_PATTERN
+            and self.most_in_a_cache <= 4 * _LARGEST_PATTERN
         )
-        self.may_use_patterns = self.most_in_a_cache <= _LARGEST_PATTERN
         left_s = tasks.deadline_s - np.where(cacheable, 0, tasks.lone_s.min(axis=(0, 2)))
         leaves = self.is_open[UPLOAD] & (left_s > 0)
         offloaded = most_tasks(tasks.cycles[leaves] / left_s[leaves], tasks.cpu_hz)

@@ -80,6 +80,7 @@ TESTS = {
     "mec.exact.beam_stage": "test_mec_search test_edge_cloud",
     "mec.exact.branching": "test_mec_search",
     "mec.exact.branch_and_price": "test_mec_search",
+    "mec.exact.counts": "test_mec_counts",
     "mec.exact.incumbent": "test_mec_search",
     "optim.proof": "test_proof",
     "api.verdict": "test_proof",

@@ -12,13 +12,15 @@ import vnoma_opt
 from tests.mec.cases import paper
 from tests.mec.random_slots import instance_of, random_slot
 from tests.mec.truth import Truth
-from tests.proofs.harness import start
+from tests.proofs.harness import ample, patched, start, switched_off
 from vnoma_opt.api.instances import to_document
 from vnoma_opt.mec.exact.allocation import COLUMNS, costs_of
+from vnoma_opt.mec.exact.beam_stage import beam_searches
 from vnoma_opt.mec.exact.blocks import groupings, no_blocks
-from vnoma_opt.mec.exact.incumbent import as_evaluated
+from vnoma_opt.mec.exact.incumbent import Incumbent, as_evaluated
 from vnoma_opt.mec.exact.records import PROPORTIONAL
 from vnoma_opt.mec.exact.relaxation import Relaxation, Start, restriction
+from vnoma_opt.mec.exact.root import root_node
 from vnoma_opt.mec.exact.table import table_of
 
 SLSQP = 1e-8
@@ -60,6 +62,7 @@ CORNERS = {
     "a power that costs nothing": _both(
         _RADIO | {"bandwidth_hz": 1e6, "power_control": True}, energy_weight=0
     ),
+    "only devices": {"tasks.0.links": [], "tasks.1.links": []},
     "a dear item": _both({"server": 0, "needs": [0]}) | {"items.0.cost": 1e6},
     "a loud neighbour": _both(_ON_CHANNEL)
     | {"tasks.1.links": [_ON_CHANNEL | {"snr_per_w": [1e6, 0]}]},
@@ -155,6 +158,16 @@ def bound_at_its_prices(relaxed):
     relaxed.bound = -math.inf
     list(relaxed._price(relaxed.prices))
     return relaxed.bound
+
+
+def beam_at(prices, proof, table):
+    """Run the beam searches at these prices, for a proof that gets no decision from them."""
+    root = Relaxation(table, no_blocks(table), root_node(table), Start(prices, 1.0), proof)
+    bound_at_its_prices(root)
+    proof.update_incumbent = switched_off
+    with patched("mec", {"beam_stage.polish": switched_off}):
+        list(beam_searches(Incumbent(proof, table, switched_off), root, ample()))
+    return proof.bound
 
 
 @cache

@@ -21,12 +21,14 @@ from tests.proofs.harness import (
     patched,
     start,
 )
+from tests.proofs.mec_cases import beam_at
 from vnoma_opt.edge_cloud.evaluate import evaluate
 from vnoma_opt.edge_cloud.relaxation import relax
 from vnoma_opt.edge_cloud.shares import best_shares
 from vnoma_opt.edge_cloud.table import table_of
 from vnoma_opt.edge_cloud.workload import hopeless_tasks, most_cost
 from vnoma_opt.mec.exact import bounds
+from vnoma_opt.mec.exact.incumbent import as_evaluated
 
 SEARCHES = ["beam", "tree on prices", "tree on blocks"]
 SEEDS = range(12)
@@ -150,9 +152,9 @@ def test_a_merged_placement_is_not_bounded_by_the_cost_of_the_one_that_was_kept(
             rsu_link_power_w=0.1,
         ).slots[0]
     )
-    with patched("mec", MEC_SEARCHES["beam"]):
-        proof = improve(start(known.slot, 0.0, known.poor, True))
-    assert 0.999 * known.optimum <= proof.bound <= known.optimum * (1 + SLSQP)
+    table = as_evaluated(table_of(known.slot))
+    bound = beam_at(np.full(len(table.rules) + 2, 1e-6), start(known.slot, 0.0, known.poor), table)
+    assert 0.999 * known.optimum <= bound <= known.optimum * (1 + SLSQP)
 
 
 @each_slot

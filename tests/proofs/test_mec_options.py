@@ -5,10 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from tests.proofs.harness import assert_valid, patched, plain_python, start
+from tests.proofs.harness import assert_valid, patched, plain_python
 from tests.proofs.mec_cases import CORNERS, SLSQP, SPLIT, WHOLE, case, each_case
 from vnoma_opt.mec.exact.congestion import deadline_row, least_delays, split_range, terms_of
 from vnoma_opt.mec.exact.records import PROPORTIONAL
+from vnoma_opt.mec.exact.scale import most_cost
 from vnoma_opt.mec.exact.splits import best_split
 from vnoma_opt.mec.exact.subproblem import lagrangian, solve_option
 
@@ -106,7 +107,7 @@ def test_fixed_choices_and_splits_cost_what_the_enumeration_says(features, seed)
     known = case(features, seed, 4)
     (chosen, splits, costs), options = known.decisions, known.table.options
     ranked = np.argsort(costs)
-    assert costs[costs < math.inf].max() <= start(known.slot).most_cost
+    assert costs[costs < math.inf].max() <= most_cost(known.table)
     for row in [*ranked[:3], *ranked[:: len(ranked) // 6 + 1]]:
         entries = {
             n: {"choice": {-1: "local", -2: "drop"}.get(choice, choice), "split": splits[row, n]}
@@ -147,3 +148,13 @@ def test_every_feasible_decision_keeps_the_deadline_rows(features, seed):
         for row in chosen[costs < math.inf]:
             together = options[kind][row, None] == options[kind][row]
             assert (together @ size[row] <= most[row] * (1 + 1e-9)).all()
+
+
+def test_an_interval_with_two_infeasible_ends_keeps_its_feasible_middle():
+    option, _, levels = next(priced_options(case("splits", 0, 4), only_splittable=True))
+    delays = 0.0, option["air_s"], 0.0, option["run_s"]
+    offloaded_s = option["air_s"] + option["extra_s"] + option["run_s"]
+    split = option["local_s"] / (option["local_s"] + offloaded_s)
+    option["deadline_s"] = 1.001 * split * offloaded_s
+    value = solve_option(option, split, terms_of(delays, split, *levels)).value
+    assert best_split(option, delays, 1e-15, 1.0, *levels)[0] <= value < math.inf

@@ -18,11 +18,12 @@ from tests.proofs.harness import (
     patched,
     start,
 )
-from tests.proofs.mec_cases import SPLIT, WHOLE, case, each_case
+from tests.proofs.mec_cases import SPLIT, WHOLE, beam_at, case, each_case
 from vnoma_opt.mec.exact.beam_search import Layers, beam_search
 from vnoma_opt.mec.exact.branch_and_price import Tree
 from vnoma_opt.mec.exact.items import needs
 from vnoma_opt.mec.exact.knapsack import completions, interpolate, relax_rows
+from vnoma_opt.mec.exact.root import root_node
 
 SUBSETS = np.array(list(product([0, 1], repeat=7)))
 
@@ -58,6 +59,9 @@ def random_layers(seed):
     server = rng.integers(3, size=15) if seed % 3 == 0 else np.tile(np.arange(3), 5)
     load = rng.uniform(0.1, 0.6, 15) if seed % 2 else rng.choice([0.1, 0.2, 0.3], 15)
     reduced, start = rng.uniform(0, 0.15, 15), -rng.uniform(0, 0.8, 3)
+    if seed % 4 == 1:  # the servers are nearly alike, so that many states share a bucket
+        server, load, reduced = np.tile(np.arange(3), 5), load[:5].repeat(3), 1e-9 * reduced
+        start[:] = start[0]
     return Layers(np.arange(0, 16, 3), server, load, reduced, rng.uniform(0, 0.05, 5), start)
 
 
@@ -69,7 +73,8 @@ def test_the_beam_search_lists_a_choice_or_keeps_its_floor_below_it(seed, merge)
     loads = ((layers.server[choices, None] == np.arange(3)) * layers.load[choices, None]).sum(1)
     costs = layers.reduced[choices].sum(axis=1) + ((layers.start + loads) ** 2).sum(axis=1)
     for slack, (width, points) in product(
-        [0.7 * costs.min(), *np.sort(costs)[[0, 3, 40]] + 1e-7], [(1, 2), (3, 200), (400, 5)]
+        [0.7 * costs.min(), *np.sort(costs)[[0, 3, 40]] + 1e-7],
+        [(1, 2), (1, 200), (3, 200), (400, 5)],
     ):
         trail, bounds, steps = np.empty((5, width), np.int64), np.empty(width + 1), np.array([1])
         count = beam_search(layers, slack, width, points, merge, steps, trail, bounds)
@@ -85,6 +90,16 @@ def test_the_beam_search_lists_a_choice_or_keeps_its_floor_below_it(seed, merge)
             stands_for = same_loads & (costs[:, None] >= costs[listed] - 1e-12)
         assert_valid(bounds[width], costs[~stands_for.any(axis=1)].min())
         assert width < 400 or bounds[width] >= slack
+
+
+@each_case(["family weighted"], seeds=8)
+def test_the_options_that_the_beam_drops_are_in_its_floor(features, seed):
+    """At the optimum's own prices, its reduced costs are all that sets it above the bound."""
+    known = case(features, seed, 4)
+    table, (chosen, _, costs) = known.table, known.decisions
+    node = root_node(table, np.isin(np.arange(len(table.options)), chosen[costs.argmin()]))
+    prices = next(known.relaxations(node)).prices
+    assert_valid(beam_at(prices, start(known.slot, 0.0, 0.995 * costs.min()), table), costs.min())
 
 
 @each_case(WHOLE + SPLIT, seeds=1)

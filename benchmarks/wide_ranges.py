@@ -160,6 +160,8 @@ def draw(problem, ranges, seed):
         settings["deadline_s"] = [stretch * each for each in settings["deadline_s"]]
     if problem == "mec":  # some settings have a meaning only beside another
         del settings["power_control" if settings["radio"] == "band" else "band_sharing"]
+        if settings["radio"] != "band":
+            settings.pop("band_hz", None)
         if settings.get("power_control"):
             settings["power_levels"] = 1
         if settings["deadline_s"] is None:

@@ -63,7 +63,8 @@ CORNERS = {
         _RADIO | {"bandwidth_hz": 1e6, "power_control": True}, energy_weight=0
     ),
     "only devices": {"tasks.0.links": [], "tasks.1.links": []},
-    "a dear item": _both({"server": 0, "needs": [0]}) | {"items.0.cost": 1e6},
+    "a dear item": _both({"server": 0, "needs": [0]})
+    | {"items.0.cost": 1e6, "limits.1.capacity": 0},
     "a loud neighbour": _both(_ON_CHANNEL)
     | {"tasks.1.links": [_ON_CHANNEL | {"snr_per_w": [1e6, 0]}]},
     "a deadline that takes nearly all": _both({"server": 0}) | {"tasks.0.deadline_s": 0.126},

@@ -118,7 +118,7 @@ def test_pricing_finds_each_blocks_best_set_or_stays_below_it(features, seed, pr
             assert bound >= min(truth - (tolerance + 1e-8) * unit, relaxed.proof.cutoff)
 
 
-@each_case([each for each in WHOLE if "items" in each], seeds=4)
+@each_case([*(each for each in WHOLE if "items" in each), "a dear item"], seeds=4)
 def test_paying_for_items_in_advance_changes_no_decision_that_needs_them(features, seed):
     known = case(features, seed, 4)
     table, (chosen, splits, costs) = known.table, known.decisions

@@ -69,7 +69,7 @@ class Master:
         # The pooled row hides the room that a small cache wastes, whatever the others hold.
         self.may_use_patterns = self.patterns_are_small or bool(
             held[tasks.cache_sizes > 0].min(initial=self.most_in_a_cache) <= _LARGEST_PATTERN
-            and self.most_in_a_cache <= 4 * _LARGEST_PATTERN
+            and self.most_in_a_cache <= 2 * _LARGEST_PATTERN
         )
         left_s = tasks.deadline_s - np.where(cacheable, 0, tasks.lone_s.min(axis=(0, 2)))
         leaves = self.is_open[UPLOAD] & (left_s > 0)

@@ -86,3 +86,9 @@ def test_a_small_cache_beside_large_ones_does_not_weaken_the_proof():
     settings = {"stations": 4, "subchannels": 3, "cache_bits": (4e7, 2e8), "data_bits": (24e6, 4e7)}
     (slot,) = vnoma_opt.generate("noma", vehicles=50, seed=140295, **settings).slots
     assert improve(start(slot, 1e-4), ample().at_most_work(2_000_000)).closed
+
+
+def test_a_city_leaves_no_subchannel_empty_where_its_lp_shares_vehicles_between_them():
+    city = {"vehicles": 2000, "stations": 30, "subchannels": 32, "cache_bits": 32e7}
+    result = vnoma_opt.solve(vnoma_opt.generate("noma", seed=2, **city), time_limit=300)
+    assert result.status == "optimal"

@@ -33,14 +33,23 @@ def round_root(incumbent: Incumbent, budget: Budget) -> None:
 def _whole_groups(master: Master, root: Relaxed, budget: Budget) -> Ints:
     """The LP's groups that fit together, and then the cheapest others for the free subchannels."""
     order = np.argsort(-root.values, kind="stable")[: np.count_nonzero(root.values > 1e-6)]
-    ask = Request(float(np.median(master.tasks.worth)), _SPARE_GROUPS, True, 8, allowed_ns(budget))
-    spare, _ = master.price(root.duals, False, ask)
-    table = master.table
-    columns = np.concatenate([root.columns[order], spare[np.argsort(table.reduced[spare])]])
-    room, taken = table.limit.copy(), []
-    for column in columns[table.mode[columns] == UPLOAD]:
-        rows = table.row[column, : 2 * table.members[column] + 1]
-        if ((used := np.bincount(rows, minlength=master.rows)) <= room).all():
-            room -= used
-            taken.append(column)
-    return np.array(taken, dtype=np.int64)
+    columns, duals, room = root.columns[order], root.duals.copy(), master.table.limit.copy()
+    taken: list[int] = []
+    end = master.end
+    while True:
+        table, before = master.table, len(taken)
+        for column in columns[table.mode[columns] == UPLOAD]:
+            rows = table.row[column, : 2 * table.members[column] + 1]
+            if ((used := np.bincount(rows, minlength=master.rows)) <= room).all():
+                room -= used
+                taken.append(column)
+        if len(taken) == before:
+            master.end = end
+            return np.array(taken, dtype=np.int64)
+        # Or the cheapest groups would all be of vehicles and on subchannels that are taken.
+        worth = float(np.median(master.tasks.worth))
+        duals[(room < 1) & (room < table.limit)] = -10 * worth
+        ask = Request(worth, _SPARE_GROUPS, True, 8, allowed_ns(budget))
+        spare, _ = master.price(duals, False, ask)
+        master.end += len(spare)  # so that the next pricing does not overwrite them
+        columns = spare[np.argsort(master.table.reduced[spare])]

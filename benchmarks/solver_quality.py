@@ -1,6 +1,6 @@
 """Measure the toolkit's own solvers on fresh seeds, on one core. Prints Markdown tables.
 
-python benchmarks/solver_quality.py usual bound fast graph
+python benchmarks/solver_quality.py bound graph
 """
 
 import argparse
@@ -42,34 +42,6 @@ def bound():
             print_row(f"`{problem}` {vehicles}", *shares, f"{seconds:.2g} s")
 
 
-def print_proofs(problem, label, count, settings):
-    results = [vnoma_opt.solve(case) for case in slots(problem, count, **settings)]
-    infeasible = sum(result.status == "infeasible" for result in results)
-    proven = infeasible + sum(result.status == "optimal" for result in results)
-    seconds = [result.seconds for result in results]
-    times = f"{np.median(seconds):.2g} s", f"{max(seconds):.2g} s"
-    print_row(f"`{problem}` {settings['vehicles']}{label}", f"{proven}/{count}", infeasible, *times)
-
-
-def usual():
-    print_header("case", "proven", "of them infeasible", "median", "worst")
-    for problem, sizes in (("noma", (12, 20, 30, 50, 100)), ("edge-cloud", (10, 30, 50))):
-        for vehicles in sizes:
-            print_proofs(problem, "", 100, {"vehicles": vehicles})
-    print_proofs("edge-cloud", ", 8-10 s", 100, {"vehicles": 200, "deadline_s": (8, 10)})
-
-
-def fast():
-    print_header("case", "mean gap", "worst gap", "median time", "worst time")
-    for problem in ("noma", "edge-cloud"):
-        for vehicles in (12, 20, 30, 50):
-            cases = slots(problem, 100, vehicles=vehicles)
-            results = [vnoma_opt.solve(case, "fast") for case in [cases[0], *cases]][1:]
-            gaps, ms = np.array([(result.gap, 1e3 * result.seconds) for result in results]).T
-            figures = f"{gaps.mean():.2%}", f"{gaps.max():.2%}", f"{np.median(ms):.1f} ms"
-            print_row(f"`{problem}` {vehicles}", *figures, f"{ms.max():.0f} ms")
-
-
 def graph():
     """The share of the saving is over all the slots together."""
     print_header("case", "weights", "search", "mean gap", "worst gap", "saving", "median time")
@@ -99,7 +71,7 @@ def graph():
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (usual, bound, fast, graph)}
+    tables = {table.__name__: table for table in (bound, graph)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="+", choices=tables)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})

@@ -27,7 +27,7 @@ def suits_beam(incumbent: Incumbent, root: Relaxation) -> bool:
 def beam_searches(incumbent: Incumbent, root: Relaxation, budget: Budget) -> Iterator[float]:
     """Widen the beam for as long as its bound, at fixed prices, can close the gap."""
     proof, table, priced, task = incumbent.proof, incumbent.table, root.priced, root.task
-    reduced, first = priced.value - priced.least[task], table.first_option[:-1]
+    reduced, first = root.reduced_costs(), table.first_option[:-1]
     best, regret = cheapest(root)
     server, servers = table.options["server"].astype(np.int64), len(table.rules)
     is_server = np.bincount(server, minlength=servers) > 0

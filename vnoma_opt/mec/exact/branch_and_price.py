@@ -104,7 +104,7 @@ class Tree:
     def _branch(self, node: Node, relaxed: Relaxation) -> list[Node]:
         task, allowed = relaxed.task, relaxed.node.allowed
         with np.errstate(invalid="ignore"):
-            option_bounds = relaxed.bound + (relaxed.priced.value - relaxed.priced.least[task])
+            option_bounds = relaxed.bound + relaxed.reduced_costs()
         too_dear = allowed & (option_bounds >= self.proof.cutoff)
         self.finished = min(self.finished, option_bounds[too_dear].min(initial=np.inf))
         node.allowed, node.start = allowed & ~too_dear, relaxed.start()

@@ -16,7 +16,7 @@ _PATIENCE = 5
 def neighbourhoods(incumbent: Incumbent, root: Relaxation, search: SearchPart) -> Iterator[float]:
     """They grow while they are searched in full. Without success, they get ever less time."""
     rng, size, failures = np.random.default_rng(0), _FIRST_SIZE, 0
-    reduced = root.priced.value - root.priced.least[root.task]
+    reduced = root.reduced_costs()
     while size < len(root.priced.least):
         before = incumbent.least
         part = search(_around(root, reduced, incumbent.best, int(size), rng))

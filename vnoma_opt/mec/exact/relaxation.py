@@ -104,6 +104,10 @@ class Relaxation(Pool):
             rise = max(unsure - self.smoothing - self.unexplored, value - before if turn else 0)
             self.smoothing = max(0.3 * rise, 0.15 * self.smoothing, 0.6 * wanted)
 
+    def reduced_costs(self) -> Floats:
+        """How much dearer each option is than its task's cheapest, at the best prices."""
+        return np.asarray(self.priced.value - self.priced.least[self.task])
+
     def start(self) -> Start:
         smoothing = min(0.3 * (self.proof.cutoff - self.bound), 0.02 * self.priced.least.sum())
         smoothing = max(smoothing, self.smoothing)

@@ -50,7 +50,7 @@ def root_relaxation(
 
 def cheapest(root: Relaxation) -> tuple[Ints, Floats]:
     """Each task's cheapest option at the prices, and how much dearer its next one is."""
-    reduced = root.priced.value - root.priced.least[root.task]
+    reduced = root.reduced_costs()
     best = np.flatnonzero(reduced == 0)
     best = best[np.searchsorted(best, first := root.table.first_option[:-1])]
     reduced[best] = np.inf

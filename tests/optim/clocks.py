@@ -3,12 +3,6 @@
 import time
 from itertools import count
 
-from vnoma_opt.core import budget
-
-
-def work_done():
-    return budget._work.done
-
 
 def use_clock(monkeypatch, read):
     monkeypatch.setattr(time, "monotonic", read)

@@ -10,8 +10,7 @@ import pytest
 from scipy import sparse
 
 import vnoma_opt
-from tests.optim.clocks import work_done
-from vnoma_opt.core.budget import UNLIMITED, Budget, stopping_on_interrupt
+from vnoma_opt.core.budget import UNLIMITED, Budget, stopping_on_interrupt, work_done
 from vnoma_opt.edge_cloud import problem as edge_cloud
 from vnoma_opt.edge_cloud import relaxation
 from vnoma_opt.edge_cloud.problem import improve as improve_edge_cloud

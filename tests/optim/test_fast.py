@@ -1,7 +1,8 @@
 import pytest
 
 import vnoma_opt
-from tests.optim.clocks import jumping, use_clock, work_done
+from tests.optim.clocks import jumping, use_clock
+from vnoma_opt.core.budget import work_done
 
 STOPPED_BY_WORK = {
     "large caches": ("noma", {"cache_bits": 3.2e8, "vehicles": 50}),

@@ -8,7 +8,8 @@ import pytest
 
 import vnoma_opt
 from tests.cases import EXPECTED, instance_path
-from tests.optim.clocks import jumping, use_clock, work_done
+from tests.optim.clocks import jumping, use_clock
+from vnoma_opt.core.budget import work_done
 from vnoma_opt.optim import time_allocation
 
 # Raises SIGINT as soon as the solver reports that it is at work on the proofs.
